@@ -1,0 +1,30 @@
+"""The error and the warning that gpufs addresses to its users."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A fault in the user's data or settings. The message is one line: the cause, then the fix."""
+
+
+class GpufsWarning(UserWarning):
+    """The work went on, but the user should know something about its result."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, GpufsWarning, stacklevel=3)
+
+
+def unknown(what: str, given: object, choices: Iterable[object]) -> InputError:
+    """The error for a name that is not among `choices`, pointing to the nearest one."""
+    names = [str(choice) for choice in choices]
+    by_folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(str(given).casefold(), by_folded, n=1, cutoff=0.4)
+    message = f"Unknown {what} {given!r}."
+    if nearest:
+        message += f" Did you mean {by_folded[nearest[0]]!r}?"
+    if not nearest or len(names) <= 16:
+        message += f" Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else '.'}"
+    return InputError(message)
