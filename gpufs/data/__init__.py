@@ -1,0 +1,7 @@
+"""Datasets: the built-in ones, and readers for users' files."""
+
+from gpufs.data.dataset import Dataset
+from gpufs.data.encoding import encode_frame, encode_labels
+from gpufs.data.loading import load
+
+__all__ = ["Dataset", "encode_frame", "encode_labels", "load"]
