@@ -1,0 +1,74 @@
+"""NumPy, with kernels spread over a pool of threads."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+import array_api_compat.numpy
+import numpy as np
+
+from gpufs.backend.device import Array, Device, Scratch
+from gpufs.backend.kernels import Kernel
+
+BLOCK_BYTES = 192 * 2**20  # larger blocks gain nothing on a CPU
+CACHE_LINE = 64
+
+
+class CpuDevice(Device):
+    name = "cpu"
+    xp = array_api_compat.numpy
+    span = cached_span = 512  # a few rows of this width stay in the first-level cache
+
+    def __init__(self, threads: int | None = None, memory: int | None = None) -> None:
+        self.threads = threads or default_threads()
+        self.memory = memory or BLOCK_BYTES
+
+    def describe(self) -> str:
+        return f"CPU, {self.threads} thread{'s' * (self.threads != 1)}"
+
+    def get(self, array: Array) -> np.ndarray:
+        return np.asarray(array)
+
+    def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
+        from gpufs.backend.cpu_compiler import compiled
+
+        run = compiled(kernel)
+        args = tuple(np.require(a, None, "CW") if isinstance(a, np.ndarray) else a for a in args)
+        workers = max(1, min(self.threads, n_tasks, self.memory // (self.scratch_bytes(args) + 1)))
+        step = max(1, n_tasks // (16 * workers))
+        starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch
+
+        def work() -> None:
+            own = tuple(_allocate(arg) if isinstance(arg, Scratch) else arg for arg in args)
+            for start in starts:
+                run(start, min(start + step, n_tasks), own)
+
+        helpers = [_pool(os.getpid(), self.threads).submit(work) for _ in range(workers - 1)]
+        try:
+            work()
+        finally:
+            for _ in starts:  # after an error or Ctrl-C, leave the other threads nothing to take
+                pass
+            wait(helpers)
+        for helper in helpers:
+            helper.result()
+
+
+def default_threads() -> int:
+    """The cores this process may use, or fewer where a job launcher has set a thread limit."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
+    return max(1, int(limit)) if limit.isdigit() else cores or 1
+
+
+@cache
+def _pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits the pool without its threads."""
+    return ThreadPoolExecutor(threads - 1, "gpufs")
+
+
+def _allocate(scratch: Scratch) -> np.ndarray:
+    """One slot, on cache lines that no other thread's slot shares."""
+    raw = np.empty(scratch.nbytes + 2 * CACHE_LINE, np.uint8)
+    return np.ndarray((1, *scratch.shape), scratch.dtype, raw, -raw.ctypes.data % CACHE_LINE)

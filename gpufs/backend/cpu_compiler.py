@@ -1,0 +1,56 @@
+"""Compiles kernels for the CPU, where a team is one lane."""
+
+from functools import cache
+from typing import Any
+
+from numba import njit, types
+from numba.extending import intrinsic
+
+from gpufs.backend import kernels
+
+body: Any = None  # each driver sees its own kernel here
+
+# Kernels allocate nothing, so they need no reference counting, which is most of a call's cost.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+
+
+def _jit(function: Any, finite: bool = False) -> Any:
+    return njit(
+        fastmath=True if finite else {"reassoc", "contract", "nsz"},
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+        **_OPTIONS,
+    )(function)
+
+
+@intrinsic
+def _popcount(typing_context: Any, word: Any) -> Any:
+    return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+_own_value = _jit(lambda value: value)
+_compiler = kernels.Compiler(
+    _jit,
+    {
+        kernels.share: range,
+        kernels.leader: _jit(lambda: True),
+        kernels.sync: _jit(lambda: None),
+        kernels.team_sum: _own_value,
+        kernels.team_min: _own_value,
+        kernels.team_max_key: _own_value,
+        kernels.popcount: _popcount,
+    },
+)
+
+
+def _loop(start: int, stop: int, args: tuple[Any, ...]) -> None:
+    for task in range(start, stop):
+        body(task, 0, *args)
+
+
+@cache
+def compiled(kernel: kernels.Kernel) -> Any:
+    """`run(start, stop, args)`, which releases the interpreter lock and is cached on disk."""
+    driver = _compiler.driver(_loop, kernel)
+    return njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(driver)

@@ -1,0 +1,164 @@
+"""Loops written once in plain Python, and compiled by Numba for CPU threads or for CUDA.
+
+A kernel is `body(task, slot, *args)`. `Device.launch` calls it once for each task; `slot` indexes
+the first axis of its `Scratch` arguments. A body allocates nothing, and calls only `math`, NumPy's
+scalar types, routines and the primitives below.
+
+A team kernel gives each task to several lanes: one on a CPU, a thread block on a GPU. All lanes
+run the whole body and must take the same branches around `sync` and the team reductions. Loops
+over `share(n)` are dealt out among them, always alike, so a lane may read back what it wrote in
+such a loop; anything another lane wrote needs a `sync` first.
+"""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+at = np.uint64  # an index wrapped in this skips the test for a negative value
+
+
+@dataclass(frozen=True, eq=False)
+class Routine:
+    """A function that kernels may call."""
+
+    body: Any
+    finite: bool = False  # never meets NaN or infinity, which lets minima be vectorised
+
+    def __call__(self, *args: Any) -> Any:
+        raise TypeError(f"{self.body.__name__} runs only inside a launched kernel.")
+
+    def uses(self) -> Iterator[tuple[str, Any]]:
+        """The module-level names that the body refers to, with their values."""
+        scope = self.body.__globals__
+        return ((name, scope[name]) for name in self.body.__code__.co_names if name in scope)
+
+    def fingerprint(self) -> str:
+        """Changes with the source of the body, of its callees, and with the constants they read."""
+        digest = hashlib.sha256(Path(self.body.__code__.co_filename).read_bytes())
+        for _, value in self.uses():
+            if isinstance(value, Routine):
+                digest.update(value.fingerprint().encode())
+            elif isinstance(value, int | float):
+                digest.update(repr(value).encode())
+        return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel(Routine):
+    """A routine that can be launched."""
+
+    team: bool = False
+
+
+class Primitive(Routine):
+    """A routine that each device implements in its own way."""
+
+
+def routine(body: Callable[..., Any]) -> Routine:
+    return Routine(body)
+
+
+def finite_routine(body: Callable[..., Any]) -> Routine:
+    return Routine(body, finite=True)
+
+
+def kernel(body: Callable[..., None]) -> Kernel:
+    return Kernel(body)
+
+
+def team_kernel(body: Callable[..., None]) -> Kernel:
+    return Kernel(body, team=True)
+
+
+def with_globals(function: Any, replacements: Mapping[str, Any]) -> Any:
+    """A copy of `function` that sees `replacements` in place of those module-level names."""
+    return FunctionType(function.__code__, {**function.__globals__, **replacements})
+
+
+class Compiler:
+    """Turns routines into one target's compiled functions, each once."""
+
+    def __init__(self, jit: Callable[[Any, bool], Any], primitives: Mapping[Routine, Any]) -> None:
+        self._jit = jit
+        self._compiled = dict(primitives)
+
+    def __call__(self, source: Routine) -> Any:
+        if source not in self._compiled:
+            callees = {name: self(use) for name, use in source.uses() if isinstance(use, Routine)}
+            self._compiled[source] = self._jit(with_globals(source.body, callees), source.finite)
+        return self._compiled[source]
+
+    def driver(self, loop: Any, source: Kernel) -> Any:
+        """`loop`, calling `source` as its global `body`, and named so that no cache goes stale."""
+        driver = with_globals(loop, {"body": self(source)})
+        driver.__name__ = driver.__qualname__ = f"{source.body.__name__}_{source.fingerprint()}"
+        return driver
+
+
+@Primitive
+def share(n: int) -> Any:
+    """This lane's part of `range(n)`."""
+
+
+@Primitive
+def leader() -> Any:
+    """True in exactly one lane."""
+
+
+@Primitive
+def sync() -> None:
+    """Wait for all lanes, and make their writes visible."""
+
+
+@Primitive
+def team_sum(value: float) -> Any:
+    """The sum of every lane's float."""
+
+
+@Primitive
+def team_min(value: float) -> Any:
+    """The least of every lane's float."""
+
+
+@Primitive
+def team_max_key(key: int) -> Any:
+    """The greatest of every lane's 64-bit integer."""
+
+
+@Primitive
+def popcount(word: int) -> Any:
+    """The number of set bits in an unsigned 64-bit word, as a signed integer."""
+
+
+@routine
+def store(array: Any, index: int, value: float) -> None:
+    """`array[index] = value`, for a value that all lanes agree on and all may read."""
+    sync()
+    if leader():
+        array[index] = value
+    sync()
+
+
+@routine
+def dot(left: Any, right: Any, n: int) -> float:
+    total = 0.0
+    for i in share(n):
+        total += left[i] * right[i]
+    return team_sum(total)
+
+
+@routine
+def add_scaled(target: Any, factor: float, source: Any, n: int) -> None:
+    for i in share(n):
+        target[i] += factor * source[i]
+
+
+@routine
+def fill(target: Any, value: float, n: int) -> None:
+    for i in share(n):
+        target[i] = value

@@ -1,0 +1,129 @@
+"""Folds, bootstraps and permutations, as rows of counts.
+
+Random numbers come from NumPy streams keyed by what they are for, so no result depends on the
+device, the block size, or on which other resamples were drawn.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+SUBSAMPLE_SHARE = 1 - np.exp(-1)  # as many distinct rows as a bootstrap has, on average
+
+
+class Purpose(IntEnum):
+    FOLDS = 0
+    FOLD_BAGS = 1
+    TABLE_BAGS = 2
+    PERMUTATION = 3
+
+
+def stream(
+    seed: int, purpose: Purpose, permutation: int = 0, repeat: int = 0, fold: int = 0
+) -> np.random.Generator:
+    key = (int(purpose), permutation, repeat, fold)
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+
+
+@dataclass(frozen=True)
+class Resamples:
+    """How often each resample draws each sample, and the class that it gives the sample."""
+
+    counts: np.ndarray  # (n_resamples, n_samples) int32
+    labels: np.ndarray  # (n_resamples, n_samples) int32, 0 to n_classes - 1
+    n_classes: int
+
+    @classmethod
+    def of(cls, counts: np.ndarray, labels: np.ndarray, n_classes: int) -> "Resamples":
+        """`labels` is one row for all resamples, or one for each."""
+        counts = np.asarray(counts, np.int32)
+        return cls(counts, np.broadcast_to(np.asarray(labels, np.int32), counts.shape), n_classes)
+
+    @classmethod
+    def join(cls, parts: Sequence["Resamples"]) -> "Resamples":
+        counts = np.concatenate([part.counts for part in parts])
+        return cls(counts, np.concatenate([part.labels for part in parts]), parts[0].n_classes)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Resamples":
+        return Resamples(self.counts[which], self.labels[which], self.n_classes)
+
+    @cached_property
+    def class_sizes(self) -> np.ndarray:
+        """(n_resamples, n_classes): the draws of each class."""
+        return self.per_class(self.counts)
+
+    def per_class(self, values: np.ndarray) -> np.ndarray:
+        """(n_resamples, n_classes): whole-numbered `values` of the samples, summed by class."""
+        cells = self.labels + self.n_classes * np.arange(len(self))[:, None]
+        sums = np.bincount(cells.ravel(), values.ravel(), len(self) * self.n_classes)
+        return sums.astype(np.int64).reshape(len(self), self.n_classes)
+
+
+class Units:
+    """What is split, drawn and shuffled whole: groups where there are any, else samples.
+
+    Units that hold the same set of classes form a stratum. Units and strata are numbered by first
+    appearance, so renaming classes or groups changes no draw.
+    """
+
+    def __init__(self, labels: np.ndarray, groups: np.ndarray | None = None) -> None:
+        self.labels = labels
+        self.of_sample = np.arange(len(labels)) if groups is None else _by_appearance(groups)
+        self.n_units = int(self.of_sample.max()) + 1
+        self.holds = np.zeros((self.n_units, int(labels.max()) + 1), bool)
+        self.holds[self.of_sample, labels] = True
+        stratum = _by_appearance(labels if groups is None else self.holds)
+        self.strata = [np.flatnonzero(stratum == s) for s in range(stratum.max() + 1)]
+
+    def folds(self, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+        """(n_folds, n_samples): the counts of stratified training folds."""
+        dealt = np.concatenate([rng.permutation(members) for members in self.strata])
+        fold = np.empty(self.n_units, int)
+        fold[dealt] = np.arange(self.n_units) % n_folds
+        return (fold[self.of_sample] != np.arange(n_folds)[:, None]).astype(np.int32)
+
+    def bags(
+        self, inside: np.ndarray, n_bags: int, resample: str, rng: np.random.Generator
+    ) -> np.ndarray:
+        """(n_bags, n_samples): the counts of stratified bags of the samples marked `inside`.
+
+        Each bag uses its own row of random numbers, so the first 10 of 100 bags are the 10 bags.
+        """
+        available = np.zeros(self.n_units, bool)
+        available[self.of_sample[inside]] = True
+        uniform = rng.random((n_bags, self.n_units))
+        drawn = []
+        for stratum in self.strata:
+            members = stratum[available[stratum]]
+            if resample == "bootstrap":
+                picks = (uniform[:, members] * len(members)).astype(int)
+            else:
+                size = max(1, round(SUBSAMPLE_SHARE * len(members)))
+                picks = np.argsort(uniform[:, members], axis=1)[:, :size]
+            drawn.append(members[picks])
+        cells = np.hstack(drawn) + self.n_units * np.arange(n_bags)[:, None]
+        counts = np.bincount(cells.ravel(), minlength=uniform.size).reshape(uniform.shape)
+        return counts[:, self.of_sample].astype(np.int32)
+
+    def shuffled_labels(self, rng: np.random.Generator) -> np.ndarray:
+        """Units with one class exchange it among themselves; the others shuffle within."""
+        pure = self.holds.sum(axis=1) == 1
+        unit_label = self.holds.argmax(axis=1)
+        unit_label[pure] = rng.permutation(unit_label[pure])
+        within = np.empty_like(self.labels)
+        shuffled = np.lexsort((rng.random(len(within)), self.of_sample))
+        within[np.argsort(self.of_sample, kind="stable")] = self.labels[shuffled]
+        return np.where(pure[self.of_sample], unit_label[self.of_sample], within).astype(np.int32)
+
+
+def _by_appearance(values: np.ndarray) -> np.ndarray:
+    """Number the distinct entries, or rows, in the order in which they first appear."""
+    entries = map(bytes, values) if values.ndim == 2 else values.tolist()
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(entry, len(numbers)) for entry in entries])

@@ -1,0 +1,19 @@
+"""Scores and searches over many resamples at once. A method is registered here by name."""
+
+from gpufs.selection.correlation import CFS, FCBF
+from gpufs.selection.entropy import ChiSquare, GainRatio, InfoGain
+from gpufs.selection.fisher import Fisher
+from gpufs.selection.l1svm import L1SVM
+from gpufs.selection.method import Method
+from gpufs.selection.relieff import ReliefF
+
+METHODS: dict[str, type[Method]] = {
+    "fisher": Fisher,
+    "relieff": ReliefF,
+    "info_gain": InfoGain,
+    "gain_ratio": GainRatio,
+    "chi_square": ChiSquare,
+    "l1svm": L1SVM,
+    "cfs": CFS,
+    "fcbf": FCBF,
+}

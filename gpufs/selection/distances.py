@@ -1,0 +1,176 @@
+"""Manhattan distances between a resample's rows, on columns scaled to their range in it."""
+
+import math
+from typing import NamedTuple
+
+from gpufs.backend import Array, Scratch
+from gpufs.backend.kernels import fill, leader, routine, share, sync, team_kernel, team_sum
+from gpufs.batch import Batch
+from gpufs.selection.moments import moments
+
+FLAT = 1e-6  # a column with a smaller range counts as constant
+TILE = 16  # rows, and columns, of the distance matrix in one task
+
+
+class Metric(NamedTuple):
+    """Each is (n_resamples, n_features), for the columns of `Table.grouped`."""
+
+    scale: Array  # 1 / range; 1 for a categorical column, whose codes differ by 1 or more
+    base: Array  # the minimum; for a categorical column, the difference made by a missing cell
+
+
+def metric(batch: Batch) -> Metric:
+    table, device, xp = batch.table, batch.device, batch.device.xp
+    shape = (batch.n_resamples, table.n_features)
+    result = Metric(device.empty(shape), device.empty(shape))
+    device.launch(
+        _ranges,
+        batch.n_resamples * -(-table.n_features // device.span),
+        *(table.grouped, batch.rows, batch.starts, device.span, *result),
+    )
+    if table.n_indicators:
+        drawn = xp.astype(batch.shared(moments).mean > 0.0, xp.float64)
+        n_levels = table.merge_levels(drawn, xp.add)[:, table.n_numeric :]
+        result.scale[:, table.n_numeric :] = 1.0
+        result.base[:, table.n_numeric :] = 1.0 - 1.0 / xp.clip(n_levels, min=1.0)
+    return result
+
+
+def distances(batch: Batch, queries: slice) -> Array:
+    """(n_resamples, queries, most_rows): from these places in `Batch.rows` to all of them.
+
+    `queries` must start at a multiple of `TILE`. Entries for padding are undefined.
+    """
+    table, device = batch.table, batch.device
+    n_queries = queries.stop - queries.start
+    result = device.empty((batch.n_resamples, n_queries, batch.most_rows))
+    device.launch(
+        _distances,
+        batch.n_resamples * -(-n_queries // TILE) * -(-batch.most_rows // TILE),
+        *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
+        *(*batch.shared(metric), queries.start, device.cached_span, result),
+        Scratch((TILE * TILE,)),
+    )
+    return result
+
+
+@team_kernel
+def _ranges(
+    task: int, slot: int, X: Array, rows: Array, starts: Array, span: int, scale: Array, base: Array
+) -> None:
+    n_resamples = rows.shape[0]
+    b, lo = task % n_resamples, task // n_resamples * span
+    low, high = base[b, lo : lo + span], scale[b, lo : lo + span]
+    last = starts[b, starts.shape[1] - 1] - 1
+    fill(low, math.inf, len(low))
+    fill(high, -math.inf, len(low))
+    for i in range(0, last + 1, 2):
+        x, y = X[rows[b, i], lo : lo + span], X[rows[b, min(i + 1, last)], lo : lo + span]
+        for j in share(len(low)):  # a comparison with NaN is false, which skips missing cells
+            least, most, u, v = low[j], high[j], x[j], y[j]
+            least, most = u if u < least else least, u if u > most else most
+            low[j], high[j] = v if v < least else least, v if v > most else most
+    for j in share(len(low)):
+        width = high[j] - low[j]
+        high[j] = 1 / width if width >= FLAT else 0.0
+
+
+@routine
+def difference(x: float, y: float, scale: float, base: float, categorical: bool) -> float:
+    """Between two cells of any column, either of which may be missing."""
+    known = abs(x - y) * scale
+    z = ((y if math.isnan(x) else x) - base) * scale
+    unknown = z if z > 0.5 else 1 - z
+    unknown = base if categorical else 1.0 if math.isnan(z) else unknown
+    return unknown if math.isnan(known) else known if known < 1 else 1.0
+
+
+@team_kernel
+def _distances(
+    task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
+    scales: Array, bases: Array, first_query: int, span: int, result: Array, scratch: Array,
+) -> None:  # fmt: skip
+    """One tile, and its mirror image where that lies among the queries too."""
+    n_queries = result.shape[1]
+    rest, across = divmod(task, (result.shape[2] + TILE - 1) // TILE)
+    b, down = divmod(rest, (n_queries + TILE - 1) // TILE)
+    n_rows = starts[b, starts.shape[1] - 1]
+    top, left = first_query + down * TILE, across * TILE
+    if top >= n_rows or left >= n_rows or first_query <= left < top:
+        return
+    queries = all_rows[b, top : min(top + TILE, n_rows)]
+    others = all_rows[b, left : min(left + TILE, n_rows)]
+    sums = scratch[slot]
+    fill(sums, 0.0, TILE * TILE)
+    sync()
+    for lo in range(0, n_plain, span):
+        hi = min(lo + span, n_plain)
+        for q in range(0, len(queries), 4):
+            for o in range(q if top == left else 0, len(others), 4):
+                _add_plain(X, lo, hi, scales[b, lo:hi], queries, q, others, o, sums)
+    if n_plain < X.shape[1]:
+        scale, base = scales[b, n_plain:], bases[b, n_plain:]
+        for q in range(len(queries)):
+            for o in range(q if top == left else 0, len(others)):
+                x, y, total = X[queries[q], n_plain:], X[others[o], n_plain:], 0.0
+                for j in share(len(x)):
+                    total += difference(x[j], y[j], scale[j], base[j], j >= n_numeric - n_plain)
+                total = team_sum(total)
+                if leader():
+                    sums[q * TILE + o] += total
+    sync()
+    for cell in share(TILE * TILE):
+        q, o = cell // TILE, cell % TILE
+        if q < len(queries) and o < len(others) and (top != left or q <= o):
+            result[b, top - first_query + q, left + o] = sums[cell]
+            if top <= left + o < first_query + n_queries:
+                result[b, left - first_query + o, top + q] = sums[cell]
+
+
+Four = tuple[float, float, float, float]
+
+
+@routine
+def _four_rows(X: Array, lo: int, hi: int, rows: Array, i: int) -> tuple[Array, ...]:
+    last = len(rows) - 1
+    r0, r1, r2, r3 = rows[i], rows[min(i + 1, last)], rows[min(i + 2, last)], rows[min(i + 3, last)]
+    return X[r0, lo:hi], X[r1, lo:hi], X[r2, lo:hi], X[r3, lo:hi]
+
+
+@routine
+def _add_gaps(sums: Four, x: float, y: Four, scale: float) -> Four:
+    return (
+        sums[0] + abs(x - y[0]) * scale,
+        sums[1] + abs(x - y[1]) * scale,
+        sums[2] + abs(x - y[2]) * scale,
+        sums[3] + abs(x - y[3]) * scale,
+    )
+
+
+@routine
+def _deposit(sums: Array, cell: int, four: Four) -> None:
+    s0, s1, s2, s3 = team_sum(four[0]), team_sum(four[1]), team_sum(four[2]), team_sum(four[3])
+    if leader():
+        sums[cell] += s0
+        sums[cell + 1] += s1
+        sums[cell + 2] += s2
+        sums[cell + 3] += s3
+
+
+@routine
+def _add_plain(
+    X: Array, lo: int, hi: int, scale: Array, queries: Array, q: int, others: Array, o: int,
+    sums: Array,
+) -> None:  # fmt: skip
+    """Four queries against four rows, so that each cell loaded is used four times."""
+    x0, x1, x2, x3 = _four_rows(X, lo, hi, queries, q)
+    y0, y1, y2, y3 = _four_rows(X, lo, hi, others, o)
+    s0 = s1 = s2 = s3 = (0.0, 0.0, 0.0, 0.0)
+    for j in share(hi - lo):
+        y = (y0[j], y1[j], y2[j], y3[j])
+        s0, s1 = _add_gaps(s0, x0[j], y, scale[j]), _add_gaps(s1, x1[j], y, scale[j])
+        s2, s3 = _add_gaps(s2, x2[j], y, scale[j]), _add_gaps(s3, x3[j], y, scale[j])
+    _deposit(sums, q * TILE + o, s0)
+    _deposit(sums, (q + 1) * TILE + o, s1)
+    _deposit(sums, (q + 2) * TILE + o, s2)
+    _deposit(sums, (q + 3) * TILE + o, s3)

@@ -1,0 +1,39 @@
+"""Rankers that score each discretised column against the class."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gpufs.batch import Batch
+from gpufs.selection.discretise import CHI_SQUARE, GAIN_RATIO, INFO_GAIN, discretise
+from gpufs.selection.fisher import fisher_scores
+from gpufs.selection.method import Evaluation, Method
+from gpufs.table import Table
+
+
+class EntropyMethod(Method):
+    statistic: ClassVar[int]
+
+    def evaluate(self, batch: Batch) -> Evaluation:
+        scores = batch.shared(discretise).scores[self.statistic, ...]
+        return Evaluation(scores, batch.shared(fisher_scores))
+
+    def bytes_per_resample(self, table: Table) -> float:
+        return super().bytes_per_resample(table) + table.n_features * (44 + table.n_samples / 8)
+
+
+@dataclass(frozen=True)
+class InfoGain(EntropyMethod):
+    title = "Information gain"
+    statistic = INFO_GAIN
+
+
+@dataclass(frozen=True)
+class GainRatio(EntropyMethod):
+    title = "Gain ratio"
+    statistic = GAIN_RATIO
+
+
+@dataclass(frozen=True)
+class ChiSquare(EntropyMethod):
+    title = "Chi-square"
+    statistic = CHI_SQUARE

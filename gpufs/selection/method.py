@@ -1,0 +1,32 @@
+"""What a selection method is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from gpufs.backend import Array
+from gpufs.batch import Batch
+from gpufs.table import Table
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A method's answer for a batch. Each array is (n_resamples, n_features)."""
+
+    scores: Array  # higher is better
+    finer: Array  # breaks ties between scores
+    chosen: Array | None = None  # the subset, from a method that chooses its own size
+
+
+class Method(ABC):
+    """A frozen dataclass whose fields are the method's parameters."""
+
+    title: ClassVar[str]
+    chooses_size: ClassVar[bool] = False
+
+    @abstractmethod
+    def evaluate(self, batch: Batch) -> Evaluation: ...
+
+    def bytes_per_resample(self, table: Table) -> float:
+        """Roughly the memory that `evaluate` and the ranking of its scores take."""
+        return 80 * (table.n_features + table.n_indicators) + 48 * table.n_samples

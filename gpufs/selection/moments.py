@@ -1,0 +1,124 @@
+"""Means and sums of squares of every column in every resample."""
+
+import math
+from typing import NamedTuple
+
+from gpufs.backend import Array, Scratch
+from gpufs.backend.kernels import fill, routine, share, team_kernel
+from gpufs.batch import Batch
+
+NOISE = 1e-24  # a between-class sum this far below the within-class one is rounding error
+
+
+class Moments(NamedTuple):
+    """Each is (n_resamples, columns of `Table.design`), over the cells that are present."""
+
+    between: Array
+    within: Array
+    mean: Array
+    count: Array
+
+
+def moments(batch: Batch) -> Moments:
+    table, device = batch.table, batch.device
+    n_columns = table.design.shape[1]
+    result = Moments(*(device.empty((batch.n_resamples, n_columns)) for _ in Moments._fields))
+    n_chunks = -(-n_columns // device.span)
+    device.launch(
+        _moments,
+        batch.n_resamples * n_chunks,
+        *(table.design, table.n_plain, batch.rows, batch.weights, batch.starts, device.span),
+        *result,
+        Scratch((5, device.span)),
+    )
+    return result
+
+
+@team_kernel
+def _moments(
+    task: int, slot: int, X: Array, n_plain: int, rows: Array, weights: Array, starts: Array,
+    span: int, between: Array, within: Array, mean: Array, count: Array, scratch: Array,
+) -> None:  # fmt: skip
+    """One resample's chunk of columns.
+
+    Each class is centred on one of its own cells. That keeps the sums of squares from cancelling,
+    makes them exactly 0 for a constant, and lets no undrawn row touch them.
+    """
+    n_resamples = rows.shape[0]
+    b, lo = task % n_resamples, task // n_resamples * span  # neighbouring tasks share columns
+    hi = min(lo + span, X.shape[1])
+    width = hi - lo
+    origin, pivot = scratch[slot, 0], scratch[slot, 1]
+    sums, squares, cells = scratch[slot, 2], scratch[slot, 3], scratch[slot, 4]
+    out_between, out_within = between[b, lo:hi], within[b, lo:hi]
+    out_mean, out_count = mean[b, lo:hi], count[b, lo:hi]
+    for j in share(width):
+        origin[j] = out_between[j] = out_within[j] = out_mean[j] = out_count[j] = 0.0
+    for c in range(starts.shape[1] - 1):
+        members = rows[b, starts[b, c] : starts[b, c + 1]]
+        draws = weights[b, starts[b, c] : starts[b, c + 1]]
+        if len(members) == 0:
+            continue
+        fill(sums, 0.0, width)
+        fill(squares, 0.0, width)
+        if hi <= n_plain:
+            _sum_complete(X, lo, hi, members, draws, pivot, sums, squares, cells)
+        else:
+            _sum_present(X, lo, hi, members, draws, pivot, sums, squares, cells)
+        for j in share(width):
+            origin[j] = pivot[j] if out_count[j] == 0 else origin[j]
+            pivot[j] -= origin[j]
+        for j in share(width):  # merge this class into the classes before it
+            shift = sums[j] / max(cells[j], 1.0)
+            out_within[j] += max(squares[j] - sums[j] * shift, 0.0)
+            pivot[j] += shift
+        for j in share(width):
+            gap = pivot[j] - out_mean[j]
+            weight = cells[j] / max(out_count[j] + cells[j], 1.0)
+            out_between[j] += gap * gap * weight * out_count[j]
+            out_mean[j] += gap * weight
+            out_count[j] += cells[j]
+    for j in share(width):
+        out_mean[j] += origin[j]
+        out_between[j] = out_between[j] if out_between[j] > NOISE * out_within[j] else 0.0
+
+
+@routine
+def _sum_complete(
+    X: Array, lo: int, hi: int, members: Array, draws: Array,
+    pivot: Array, sums: Array, squares: Array, cells: Array,
+) -> None:  # fmt: skip
+    first, last = X[members[0], lo:hi], len(members) - 1
+    total = draws[0]
+    for i in range(1, last + 1, 4):  # four rows a pass, padded with weight 0
+        x0, w0 = X[members[i], lo:hi], draws[i]
+        x1, w1 = X[members[min(i + 1, last)], lo:hi], draws[i + 1] if i + 1 <= last else 0.0
+        x2, w2 = X[members[min(i + 2, last)], lo:hi], draws[i + 2] if i + 2 <= last else 0.0
+        x3, w3 = X[members[min(i + 3, last)], lo:hi], draws[i + 3] if i + 3 <= last else 0.0
+        total += w0 + w1 + w2 + w3
+        for j in share(hi - lo):
+            d0, d1, d2, d3 = x0[j] - first[j], x1[j] - first[j], x2[j] - first[j], x3[j] - first[j]
+            sums[j] += w0 * d0 + w1 * d1 + w2 * d2 + w3 * d3
+            squares[j] += w0 * d0 * d0 + w1 * d1 * d1 + w2 * d2 * d2 + w3 * d3 * d3
+    for j in share(hi - lo):
+        pivot[j], cells[j] = first[j], total
+
+
+@routine
+def _sum_present(
+    X: Array, lo: int, hi: int, members: Array, draws: Array,
+    pivot: Array, sums: Array, squares: Array, cells: Array,
+) -> None:  # fmt: skip
+    fill(pivot, 0.0, hi - lo)
+    fill(cells, 0.0, hi - lo)
+    for i in range(len(members)):
+        x, draw = X[members[i], lo:hi], draws[i]
+        for j in share(hi - lo):
+            centre, seen, value = pivot[j], cells[j], x[j]
+            weight = 0.0 if math.isnan(value) else draw
+            value = centre if math.isnan(value) else value
+            centre = value if seen == 0 else centre
+            d = value - centre
+            pivot[j], cells[j] = centre, seen + weight
+            sums[j] += weight * d
+            squares[j] += weight * d * d

@@ -1,0 +1,75 @@
+"""The order of features: by score, then by a finer key, both in float32, then by position."""
+
+import numpy as np
+
+from gpufs.backend import Array, Device, Scratch
+from gpufs.backend.kernels import at, kernel, routine, share, team_kernel
+
+INSERTION_LIMIT = 256  # beyond this many places, a full sort is quicker
+LOWEST_KEY = -(2**63) + 1
+
+
+def order_keys(device: Device, scores: Array, finer: Array) -> Array:
+    """One int64 for each feature of each resample, higher for the better feature."""
+    keys = device.empty(scores.shape, "int64")
+    n_chunks = -(-scores.shape[1] // device.span)
+    device.launch(_pack, scores.shape[0] * n_chunks, scores, finer, device.span, keys)
+    return keys
+
+
+def best_first(device: Device, scores: Array, finer: Array, depth: int | None = None) -> Array:
+    """(n_resamples, depth) int64: the best `depth` features in order, or all of them."""
+    keys = order_keys(device, scores, finer)
+    if depth is None or depth > INSERTION_LIMIT:
+        return device.xp.argsort(-keys, axis=1, stable=True)[:, :depth]
+    order = device.empty((keys.shape[0], depth), "int64")
+    device.launch(_best, keys.shape[0], keys, order, Scratch((depth,), "int64"))
+    return order
+
+
+def places(device: Device, order: Array) -> Array:
+    """Each feature's place, from 0, in a full order."""
+    return device.xp.argsort(order, axis=1, stable=False)
+
+
+@routine
+def _sortable(value: float) -> np.int64:
+    """A 32-bit integer that sorts as the value does once rounded to float32, with -0 as 0."""
+    bits = np.int64(np.float32(value).view(np.int32))
+    return bits if bits >= 0 else -(bits & 0x7FFFFFFF)
+
+
+@team_kernel
+def _pack(task: int, slot: int, scores: Array, finer: Array, span: int, keys: Array) -> None:
+    n_chunks = (keys.shape[1] + span - 1) // span
+    b, lo = task // n_chunks, task % n_chunks * span
+    first, second = scores[b, lo : lo + span], finer[b, lo : lo + span]
+    out = keys[b, lo : lo + span]
+    for j in share(len(out)):
+        out[j] = (_sortable(first[j]) << 32) + _sortable(second[j])
+
+
+@routine
+def select_best(keys: Array, floor: float, depth: int, order: Array, held: Array) -> int:
+    """Fill `order` with up to `depth` positions whose keys exceed `floor`, and count them.
+
+    Higher keys come first, and earlier positions among equals. `held` receives their keys.
+    """
+    n_held = 0
+    for j in range(len(keys)):
+        key = keys[j]
+        if key > floor:
+            n_held = min(n_held + 1, depth)
+            place = n_held - 1
+            while place > 0 and held[at(place - 1)] < key:
+                held[at(place)], order[at(place)] = held[at(place - 1)], order[at(place - 1)]
+                place -= 1
+            held[at(place)], order[at(place)] = key, j
+            if n_held == depth:
+                floor = held[depth - 1]
+    return n_held
+
+
+@kernel
+def _best(b: int, slot: int, keys: Array, order: Array, held: Array) -> None:
+    select_best(keys[b], LOWEST_KEY, order.shape[1], order[b], held[slot])

@@ -1,0 +1,144 @@
+"""The table on its device, with the layouts that methods share across all resamples."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from gpufs.backend import Array, Device
+
+DISTANCE_TIE = 1e-10  # distances between rows within this relative margin are tied
+
+
+class Table:
+    """`X` is float64, samples x features, with NaN for missing cells.
+
+    `n_levels` is 0 for a numeric column. A categorical one holds codes 0 to `n_levels` - 1.
+    """
+
+    def __init__(self, device: Device, X: Array, n_levels: np.ndarray | None = None) -> None:
+        self.device, self.X = device, X
+        self.n_samples, self.n_features = X.shape
+        self.n_levels = np.zeros(self.n_features, np.int64) if n_levels is None else n_levels
+        self.categorical = self.n_levels > 0
+        self.has_missing = device.get(device.xp.any(device.xp.isnan(X), axis=0))
+        kind = np.where(self.categorical, 2, self.has_missing)
+        self.n_plain = int(np.sum(kind == 0))  # numeric, with no missing cell
+        self.n_numeric = int(np.sum(kind < 2))
+        self.n_indicators = int(self.n_levels.sum())
+        self._grouping = np.argsort(kind, kind="stable")
+        self._reordered = bool(np.any(np.diff(kind) < 0))
+
+    @classmethod
+    def from_host(
+        cls, device: Device, X: np.ndarray, categorical: np.ndarray | None = None
+    ) -> "Table":
+        return cls.encode(device, device.put(X, "float64"), categorical)
+
+    @classmethod
+    def encode(cls, device: Device, X: Array, categorical: np.ndarray | None = None) -> "Table":
+        """From a float64 device array whose `categorical` columns hold any numbers as levels."""
+        if categorical is None or not categorical.any():
+            return cls(device, X)
+        xp = device.xp
+        columns = np.flatnonzero(categorical)
+        values = xp.take(X, device.put(columns), axis=1).T
+        order, steps = _sort_rows(device, values)
+        ranks = xp.cumulative_sum(xp.astype(steps, xp.float64), axis=1) - 1.0
+        codes = xp.take_along_axis(ranks, xp.argsort(order, axis=1), axis=1)
+        n_levels = np.zeros(len(categorical), np.int64)
+        n_levels[columns] = device.get(xp.max(xp.where(xp.isnan(values), 0.0, codes), axis=1)) + 1
+        codes = xp.where(xp.isnan(values), values, codes)
+        source = np.arange(len(categorical))
+        source[columns] = len(categorical) + np.arange(len(columns))
+        return cls(
+            device, xp.take(xp.concat([X, codes.T], axis=1), device.put(source), axis=1), n_levels
+        )
+
+    @cached_property
+    def grouped(self) -> Array:
+        """The columns by kind: plain, numeric with missing cells, categorical.
+
+        The first `n_plain` take a fast path, whatever the others hold.
+        """
+        if not self._reordered:
+            return self.X
+        return self.device.xp.take(self.X, self.device.put(self._grouping), axis=1)
+
+    def ungroup(self, values: Array) -> Array:
+        """Put (n, n_features) values for the columns of `grouped` into the table's order."""
+        return self.device.xp.take(values, self._ungrouping, axis=1) if self._reordered else values
+
+    @cached_property
+    def _ungrouping(self) -> Array:
+        return self.device.put(np.argsort(self._grouping))
+
+    @property
+    def _grouped_levels(self) -> np.ndarray:
+        return self.n_levels[self._grouping[self.n_numeric :]]
+
+    @cached_property
+    def design(self) -> Array:
+        """`grouped`, with each categorical column spread into indicators, NaN where missing."""
+        if not self.n_indicators:
+            return self.grouped
+        xp, put = self.device.xp, self.device.put
+        owner, level = spread(self._grouped_levels)
+        codes = xp.take(self.grouped, put(self.n_numeric + owner), axis=1)
+        matches = xp.astype(codes == put(level, "float64"), xp.float64)
+        indicators = xp.where(xp.isnan(codes), codes, matches)
+        return xp.concat([self.grouped[:, : self.n_numeric], indicators], axis=1)
+
+    def merge_levels(self, values: Array, combine: Callable[[Array, Array], Array]) -> Array:
+        """Fold non-negative values for the columns of `design` into values for `grouped`."""
+        if not self.n_indicators:
+            return values
+        xp, put = self.device.xp, self.device.put
+        n_levels = self._grouped_levels
+        first, last = put(self.n_numeric + np.cumsum(n_levels) - n_levels), put(n_levels - 1)
+        merged = xp.take(values, first, axis=1)
+        for level in range(1, int(n_levels.max())):
+            own = last >= level
+            column = xp.take(values, xp.where(own, first + level, first), axis=1)
+            merged = combine(merged, xp.where(own, column, 0.0))
+        return xp.concat([values[:, : self.n_numeric], merged], axis=1)
+
+    @cached_property
+    def sorted_rows(self) -> Array:
+        """(n_features, n_samples) int32: each column's rows by rising value, missing cells last.
+
+        An entry is twice the row, plus 1 if its value differs from the one before.
+        """
+        device, xp = self.device, self.device.xp
+
+        def sort(block: slice) -> Array:
+            order, steps = _sort_rows(device, self.X[:, block].T)
+            return 2 * xp.astype(order, xp.int32) + xp.astype(steps, xp.int32)
+
+        blocks = list(device.in_blocks(sort, self.n_features, 48 * self.n_samples))
+        return device.row_per_task(xp.concat(blocks, axis=0))
+
+    @cached_property
+    def n_present(self) -> Array:
+        """(n_features,) int64: the cells that are not missing."""
+        xp = self.device.xp
+        if not self.has_missing.any():
+            return self.device.put(np.full(self.n_features, self.n_samples))
+        return xp.astype(self.n_samples - xp.count_nonzero(xp.isnan(self.X), axis=0), xp.int64)
+
+
+def spread(widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For items laid side by side with these widths: each place's item, and its place within."""
+    owner = np.repeat(np.arange(len(widths)), widths)
+    return owner, np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
+
+
+def _sort_rows(device: Device, values: Array) -> tuple[Array, Array]:
+    """The order of each row, NaN last, and where along that order a new value starts."""
+    xp = device.xp
+    values = xp.reshape(xp.reshape(values, (-1,)), values.shape)  # rows made contiguous
+    values = xp.where(xp.isnan(values), xp.inf, values)
+    ordered = xp.sort(values, axis=1, stable=False)
+    first = ~device.zeros((values.shape[0], 1), "bool")
+    steps = xp.concat([first, ordered[:, 1:] != ordered[:, :-1]], axis=1)
+    return xp.argsort(values, axis=1, stable=False), steps
