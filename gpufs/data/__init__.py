@@ -2,6 +2,7 @@
 
 from gpufs.data.dataset import Dataset
 from gpufs.data.encoding import encode_frame, encode_labels
+from gpufs.data.fetched import Unavailable
 from gpufs.data.loading import load
 
-__all__ = ["Dataset", "encode_frame", "encode_labels", "load"]
+__all__ = ["Dataset", "Unavailable", "encode_frame", "encode_labels", "load"]

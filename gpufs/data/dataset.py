@@ -32,6 +32,8 @@ class Dataset:
         May be given as names or positions.
     groups : (n_samples,) or None
         Samples of one group, such as a patient, are never split.
+    batch : (n_samples,) or None
+        Where or when each sample was measured. Labels are permuted only within a batch.
     name, citation : str
     relevant : (n_features,) bool or None
         The features that truly determine the label, where they are known.
@@ -46,6 +48,7 @@ class Dataset:
     sample_names: np.ndarray = _FILLED_IN
     categorical: np.ndarray = _FILLED_IN
     groups: np.ndarray | None = None
+    batch: np.ndarray | None = None
     name: str = "data"
     relevant: np.ndarray | None = None
     citation: str = ""
@@ -68,6 +71,8 @@ class Dataset:
         encoding.encode_labels(self.y)
         if self.groups is not None:
             self.groups = self._per_sample(self.groups, "group")
+        if self.batch is not None:
+            self.batch = self._per_sample(self.batch, "batch name")
         if self.relevant is not None:
             self.relevant = encoding.column_mask(self.relevant, self.feature_names)
 
@@ -130,6 +135,8 @@ class Dataset:
         ]
         if self.groups is not None:
             lines.append(f"Groups: {len(np.unique(self.groups))}")
+        if self.batch is not None:
+            lines.append(f"Batches: {class_counts(self.batch)}")
         return "\n  ".join(lines + self.notes)
 
     def __repr__(self) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gpufs.data.dataset import Dataset
 from gpufs.data.embedded import EMBEDDED, load_embedded
+from gpufs.data.fetched import FETCHED, WITHOUT_SOURCE, unavailable
 from gpufs.data.synthetic import SYNTHETIC, make_synthetic
 from gpufs.errors import InputError, unknown
 
@@ -17,16 +18,29 @@ def load(
     label: str | None = None,
     samples: str | Path | None = None,
     groups: str | None = None,
+    batch: str | None = None,
     categorical: Any = None,
-    seed: int = 0,
-    mean: float = 0.0,
-    spread: float = 0.1,
+    drop: Any = None,
+    classes: Any = None,
+    orientation: str | None = None,
+    decimal: str | None = None,
+    transform: str | None = None,
+    download: bool | None = None,
+    seed: int | None = None,
+    mean: float | None = None,
+    spread: float | None = None,
 ) -> Dataset:
     """Load a built-in set by name, or a CSV file with one row for each sample."""
     if source in EMBEDDED:
         return load_embedded(str(source))
     if source in SYNTHETIC:
         return make_synthetic(str(source), seed, mean, spread)
+    if source in FETCHED or source in WITHOUT_SOURCE:
+        raise unavailable(str(source))
+    later = {"batch": batch, "drop": drop, "classes": classes, "orientation": orientation}
+    for key, value in (later | {"decimal": decimal, "transform": transform}).items():
+        if value is not None:
+            raise NotImplementedError(key)
     path = Path(source).expanduser()
     if not path.is_file():
         if path.suffix:

@@ -15,11 +15,16 @@ SYNTHETIC = {f"s{i}": (*shape, 0) for i, shape in enumerate(_SHAPES, 1)} | {
 }
 
 
-def make_synthetic(name: str, seed: int, mean: float, spread: float) -> Dataset:
+def make_synthetic(
+    name: str, seed: int | None, mean: float | None, spread: float | None
+) -> Dataset:
     """Normal features; the class is whether a weighted sum of ten of them reaches its mean.
 
     A noisy set has the table of its clean namesake, and differs from it only in labels.
     """
+    seed = 0 if seed is None else seed
+    mean = 0.0 if mean is None else mean
+    spread = 0.1 if spread is None else spread
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"seed is {seed!r}. Give a whole number, 0 or more.")
     if not (np.isfinite(mean) and 0 < spread < np.inf):
