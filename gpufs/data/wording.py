@@ -26,8 +26,10 @@ def counted(n: int, noun: str) -> str:
 def class_counts(labels: Any, limit: int = 12) -> str:
     """Such as "tumor 40, normal 22", the largest class first."""
     counts = pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    names = [name if len(name) <= 40 else name[:37] + "..." for name in map(str, counts.index)]
     parts = [
-        f"{name} {n}" if isinstance(name, str) else f"{name}: {n}" for name, n in counts.items()
+        f"{name}: {n}" if name[-1:].isdigit() else f"{name} {n}"
+        for name, n in zip(names, counts, strict=True)
     ]
     more = f" and {len(parts) - limit} more" if len(parts) > limit else ""
     return " ".join((", ".join(parts[:limit]) + more).split())

@@ -1,0 +1,91 @@
+"""The chosen columns of a file as an array of numbers and category codes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpufs.data.contents import Contents
+from gpufs.data.notation import NEARLY_A_NUMBER, SETTLE, WITH_MARKS
+from gpufs.data.spelling import usual_spellings
+from gpufs.data.wording import listing, shown
+from gpufs.data.words import Words, is_word
+from gpufs.errors import InputError
+
+_BLOCK_CELLS = 1 << 17
+
+
+def _as_slice(index: np.ndarray) -> slice | np.ndarray:
+    unbroken = len(index) and index[-1] - index[0] == len(index) - 1
+    return slice(index[0], index[-1] + 1) if unbroken else index
+
+
+def encode_features(
+    contents: Contents, columns: np.ndarray, marked: np.ndarray, samples: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The table and its categorical mask. `marked` is what the user calls categorical."""
+    cells, words = contents.cells, contents.words
+    shape = (len(contents.rows), len(columns))
+    declared = np.isin(columns, list(contents.nominal))
+    categorical = marked | declared
+    if shape == cells.shape and not words.list:
+        return cells, categorical
+    X = np.empty(shape)
+    rows = _as_slice(contents.rows)
+    step = max(16, _BLOCK_CELLS // max(1, shape[0]))
+    respelled = []
+    for start in range(0, shape[1], step):
+        block = X[:, start : start + step]
+        block[:] = cells[:, _as_slice(columns[start : start + step])][rows]
+        for j in start + np.flatnonzero(words.resolve(block).any(axis=0)):
+            name = contents.columns[columns[j]]
+            column = X[:, j].copy()
+            if not categorical[j]:
+                _check_words(column, words, name, samples)
+            X[:, j], changed = _level_codes(column, words, merge=not declared[j])
+            categorical[j] = True
+            if changed:
+                respelled.append(name)
+    if respelled:
+        contents.notes.append(
+            f"Merged levels that differ only in case or spacing: {listing(respelled)}."
+        )
+    return X, categorical
+
+
+def _check_words(column: np.ndarray, words: Words, name: str, samples: Sequence[str]) -> None:
+    """Refuse a column of numbers with stray words, which would pass for a category."""
+    word, number = is_word(column), ~np.isnan(column)
+    levels = words.texts(np.unique(column[word].view(np.int64)).view(float))
+    nearly = [text for text in levels if NEARLY_A_NUMBER.fullmatch(text)]
+    unclear = [text for text in nearly if WITH_MARKS.fullmatch(text)]
+    if not (
+        unclear
+        or len(nearly) > max(2, len(levels) / 2)
+        or number.sum() >= word.sum()
+        or len(np.unique(column[number])) > len(levels)
+        or np.any(column[number] % 1)
+    ):
+        return
+    texts = words.texts(column)
+    row = texts.index(unclear[0]) if unclear else int(np.argmax(word))
+    advice = (
+        f"Its decimal mark is unclear. {SETTLE[:-1]}, or correct that cell."
+        if unclear
+        else "Correct or empty that cell, or list the feature in categorical= or drop=."
+    )
+    raise InputError(
+        f"Feature {shown(name)} holds numbers, but sample {shown(samples[row])} has "
+        f"{shown(texts[row])}. {advice}"
+    )
+
+
+def _level_codes(column: np.ndarray, words: Words, merge: bool) -> tuple[np.ndarray, bool]:
+    """Codes in the order of the levels' text, and whether any spellings were merged."""
+    distinct, inverse, counts = np.unique(
+        column.view(np.int64), return_inverse=True, return_counts=True
+    )
+    texts = words.texts(distinct.view(float))
+    changes = usual_spellings(texts, counts.tolist()) if merge else {}
+    texts = [changes.get(text, text) for text in texts]
+    codes = {text: code for code, text in enumerate(sorted(set(texts) - {""}))}
+    return np.array([codes.get(text, np.nan) for text in texts])[inverse], bool(changes)

@@ -1,0 +1,134 @@
+"""Records as an array of numbers and words.
+
+Arrow splits and parses a block of rows as one long column, so the speed is the same whether the
+table is wide or tall.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpufs.data.limits import check_size
+from gpufs.data.readers.records import SEPARATOR, Record
+from gpufs.data.request import Request
+from gpufs.data.spelling import SAMPLE_ID, describes_features, fold, tidy
+from gpufs.data.words import Words
+from gpufs.errors import InputError
+
+BLOCK_CHARACTERS = 1 << 20
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_SWAP_MARKS = bytes.maketrans(b",.", b".,")
+
+
+def text_columns(header: list[str], request: Request) -> np.ndarray:
+    """The columns that may hold names, whose spelling must survive: 007 is not 7."""
+    if request.all_text:
+        return np.ones(len(header), dtype=bool)
+    folded = map(fold, header)
+    return np.array(
+        [
+            j == 0
+            or name in request.roles
+            or bool(SAMPLE_ID.fullmatch(name))
+            or (j < 32 and describes_features(name))
+            for j, name in enumerate(folded)
+        ]
+    )
+
+
+def parse_cells(
+    records: Iterable[Record], as_text: np.ndarray, words: Words, roles: Iterable[str] = ()
+) -> np.ndarray:
+    """The cells, with the columns in `as_text` and the rows named in `roles` kept as words."""
+    width, n_rows = len(as_text), 0
+    roles = set(roles)
+    cells = np.empty((0, width))
+    for block in _blocks(records):
+        strings = _split(block, width)
+        keep = np.tile(as_text, (len(block), 1))
+        if roles:
+            keep[[fold(text[: text.find(SEPARATOR)]) in roles for _, text in block]] = True
+        end = n_rows + len(block)
+        if end > len(cells):
+            check_size(end, width, copies=1.25)
+            cells.resize((end + end // 8, width), refcheck=False)
+        _parse(strings, keep.ravel(), words, cells[n_rows:end].reshape(-1))
+        n_rows = end
+    cells.resize((n_rows, width), refcheck=False)
+    return cells
+
+
+def _blocks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    block, size = [], 0
+    for record in records:
+        block.append(record)
+        size += len(record[1])
+        if size > BLOCK_CHARACTERS:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
+def _split(block: list[Record], width: int) -> pa.Array:
+    rows = pc.split_pattern(pa.array([text for _, text in block], pa.string()), SEPARATOR)
+    if np.any(np.diff(rows.offsets.to_numpy()) != width):
+        return _split([(number, _fitted(number, text, width)) for number, text in block], width)
+    padded = f"{SEPARATOR} " in block[-1][1][:200]
+    return pc.ascii_trim_whitespace(rows.values) if padded else rows.values
+
+
+def _fitted(number: int, text: str, width: int) -> str:
+    """The record without empty cells past the last column."""
+    n_cells = text.count(SEPARATOR) + 1
+    kept, *extra = text.rsplit(SEPARATOR, max(0, n_cells - width))
+    if n_cells < width or any(map(str.strip, extra)):
+        cause = (
+            "The file may be truncated, or the line may be a note to remove"
+            if n_cells < width
+            else "Put quotes around any cell that holds the separator"
+        )
+        raise InputError(f"Line {number} has {n_cells} cells, but the table has {width}. {cause}.")
+    return kept
+
+
+def _parse(strings: pa.Array, keep: np.ndarray, words: Words, out: np.ndarray) -> None:
+    _, offsets, data = strings.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(strings) + 1)
+    if words.notation.decimal == ",":
+        data = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
+    plain = np.zeros(len(strings), dtype=bool)
+
+    def numbers() -> pa.Array:
+        valid = pa.py_buffer(np.packbits(plain, bitorder="little"))
+        return pa.Array.from_buffers(pa.string(), len(strings), [valid, offsets, data])
+
+    if ends[-1]:
+        # What ends in a digit is nearly always a number; the slower pattern sorts out the rest.
+        last = np.frombuffer(data, np.uint8).take(ends[1:] - 1)
+        plain = (last - np.uint8(ord("0")) < 10) & (ends[1:] > ends[:-1]) & ~keep
+    try:
+        values = numbers().cast(pa.float64())
+    except pa.ArrowInvalid:
+        matches = pc.match_substring_regex(numbers(), _NUMBER)
+        plain = matches.fill_null(False).to_numpy(zero_copy_only=False)
+        values = numbers().cast(pa.float64())
+    out[:] = np.frombuffer(values.buffers()[1], float, len(out))
+
+    rest = np.flatnonzero(~plain)
+    for places, as_text in [(rest[keep[rest]], True), (rest[~keep[rest]], False)]:
+        if len(places):
+            found = strings.take(places).dictionary_encode()
+            texts = found.dictionary.to_pylist()
+            cells = words.store(texts) if as_text else _odd_cells(texts, words)
+            out[places] = cells[found.indices.to_numpy()]
+
+
+def _odd_cells(texts: list[str], words: Words) -> np.ndarray:
+    """Numbers in an unusual spelling as numbers, and the rest as words."""
+    cells = np.array([words.notation.number(tidy(text)) for text in texts], dtype=float)
+    others = np.flatnonzero(~np.isfinite(cells))
+    cells[others] = words.store(texts[i] for i in others)
+    return cells

@@ -1,0 +1,50 @@
+"""CSV, TSV and other delimited text, including what R's write.table writes."""
+
+import re
+from collections import Counter
+from itertools import chain
+from pathlib import Path
+
+from gpufs.data.contents import Grid, Sheet
+from gpufs.data.readers.files import open_text
+from gpufs.data.readers.layout import opening, read_grid
+from gpufs.data.readers.records import split_lines
+from gpufs.data.request import Request
+
+_DELIMITERS = "\t;,| "  # in order of preference
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMBER = re.compile(r'[ "]*[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?[ "]*')
+
+
+def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
+    with open_text(path) as file:
+        first = opening(file)
+        delimiter = find_delimiter(first)
+        return read_grid(split_lines(chain(first, file), delimiter), delimiter, request)
+
+
+def find_delimiter(lines: list[str]) -> str:
+    """Of the delimiters that cut out many numbers, the one that gives most lines one width."""
+    lines = [line.rstrip("\n") for line in lines if line.strip()]
+    bare = [_QUOTED.sub("q", line) for line in lines]
+    numbers, evenness = {}, {}
+    for delimiter in _DELIMITERS:
+        widths = [len(_cut(line, delimiter)) for line in bare]
+        counts = Counter(width for width in widths if width > 1)
+        if not counts:
+            continue
+        width, n_lines = counts.most_common(1)[0]
+        evenness[delimiter] = n_lines + (width > 2 and width - 1 in widths[: widths.index(width)])
+        cells = (cell for line in bare[-5:] for cell in _cut(line[:2000], delimiter))
+        numbers[delimiter] = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    if not evenness:
+        return ","
+    # A description or a date may hold numbers too, so they count only for a delimiter in wide use.
+    usable = [d for d in evenness if 2 * evenness[d] > max(evenness.values())]
+    most = max(numbers[d] for d in usable if d != " " or len(usable) == 1)
+    return max(usable, key=lambda d: (2 * numbers[d] >= most, evenness[d]))
+
+
+def _cut(line: str, delimiter: str) -> list[str]:
+    cells = line.split(delimiter)
+    return list(filter(None, cells)) if delimiter == " " else cells

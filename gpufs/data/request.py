@@ -1,0 +1,71 @@
+"""What the user has said about a file."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from gpufs.data.spelling import LABEL_NAMES, fold
+from gpufs.errors import unknown
+
+ROWS, COLUMNS = "samples_in_rows", "samples_in_columns"
+SET_ORIENTATION = f"orientation={ROWS} or orientation={COLUMNS}"
+
+_ORIENTATIONS = {
+    ROWS: ROWS,
+    COLUMNS: COLUMNS,
+    "rows": ROWS,
+    "columns": COLUMNS,
+    "features_in_columns": ROWS,
+    "features_in_rows": COLUMNS,
+    "genes_in_columns": ROWS,
+    "genes_in_rows": COLUMNS,
+}
+_DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_TRANSFORMS = {"log2": "log2", "log_cpm": "log_cpm", "none": None}
+
+
+def _chosen(what: str, given: Any, choices: dict[str, Any]) -> Any:
+    if given is None:
+        return None
+    key = str(given).strip().lower().replace("-", "_")
+    if key not in choices:
+        raise unknown(what, given, choices)
+    return choices[key]
+
+
+@dataclass
+class Request:
+    """The options of `load`, checked. Names become text, since a config may give 3 for "3"."""
+
+    label: str | None = None
+    groups: str | None = None
+    batch: str | None = None
+    categorical: list[str] = field(default_factory=list)
+    drop: list[str] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    orientation: str | None = None
+    decimal: str | None = None
+    transform: str | None = None
+    part: str | None = None  # the sheet, variable or layer named after a #
+    has_sheet: bool = False
+    all_text: bool = False  # the file is itself a sample sheet
+
+    def __post_init__(self) -> None:
+        self.label, self.groups, self.batch = (
+            None if name is None else str(name) for name in (self.label, self.groups, self.batch)
+        )
+        self.categorical, self.drop, self.classes = (
+            [str(name) for name in names] for names in (self.categorical, self.drop, self.classes)
+        )
+        self.orientation = _chosen("orientation", self.orientation, _ORIENTATIONS)
+        self.decimal = _chosen("decimal mark", self.decimal, _DECIMALS)
+        self.transform = _chosen("transform", self.transform, _TRANSFORMS)
+
+    @property
+    def label_names(self) -> list[str]:
+        return list(LABEL_NAMES) if self.label is None else [self.label]
+
+    @cached_property
+    def roles(self) -> set[str]:
+        """The folded names of the rows or columns that may hold the label, groups or batch."""
+        return {fold(name) for name in [*self.label_names, self.groups, self.batch] if name}
