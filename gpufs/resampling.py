@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+RESAMPLINGS = ("bootstrap", "subsample")
 SUBSAMPLE_SHARE = 1 - np.exp(-1)  # as many distinct rows as a bootstrap has, on average
 
 
@@ -111,15 +112,27 @@ class Units:
         counts = np.bincount(cells.ravel(), minlength=uniform.size).reshape(uniform.shape)
         return counts[:, self.of_sample].astype(np.int32)
 
-    def shuffled_labels(self, rng: np.random.Generator) -> np.ndarray:
-        """Units with one class exchange it among themselves; the others shuffle within."""
+    def shuffled_labels(
+        self, rng: np.random.Generator, batches: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Units with one class exchange it among themselves; the others shuffle within.
+
+        No label leaves its batch, so a unit that spans batches exchanges only with its like.
+        """
+        batch = np.zeros_like(self.labels) if batches is None else _by_appearance(batches)
+        spans = np.zeros((self.n_units, batch.max() + 1), bool)
+        spans[self.of_sample, batch] = True
         pure = self.holds.sum(axis=1) == 1
-        unit_label = self.holds.argmax(axis=1)
-        unit_label[pure] = rng.permutation(unit_label[pure])
-        within = np.empty_like(self.labels)
-        shuffled = np.lexsort((rng.random(len(within)), self.of_sample))
-        within[np.argsort(self.of_sample, kind="stable")] = self.labels[shuffled]
-        return np.where(pure[self.of_sample], unit_label[self.of_sample], within).astype(np.int32)
+        kind = np.where(pure, _by_appearance(spans), -1)
+        exchanged = _shuffled_within(self.holds.argmax(axis=1), kind, rng)
+        within = _shuffled_within(self.labels, self.of_sample * spans.shape[1] + batch, rng)
+        return np.where(pure[self.of_sample], exchanged[self.of_sample], within).astype(np.int32)
+
+
+def _shuffled_within(values: np.ndarray, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    shuffled = np.empty_like(values)
+    shuffled[np.argsort(sets, kind="stable")] = values[np.lexsort((rng.random(len(sets)), sets))]
+    return shuffled
 
 
 def _by_appearance(values: np.ndarray) -> np.ndarray:

@@ -34,7 +34,9 @@ class CpuDevice(Device):
         from gpufs.backend.cpu_compiler import compiled
 
         run = compiled(kernel)
-        args = tuple(np.require(a, None, "CW") if isinstance(a, np.ndarray) else a for a in args)
+        args = tuple(
+            np.require(a, None, ("C", "W")) if isinstance(a, np.ndarray) else a for a in args
+        )
         workers = max(1, min(self.threads, n_tasks, self.memory // (self.scratch_bytes(args) + 1)))
         step = max(1, n_tasks // (16 * workers))
         starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch

@@ -1,0 +1,105 @@
+"""`run_study`, `load_results`, and the results that users hold."""
+
+from collections.abc import Callable
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpufs.study.folder import Folder, read_record
+from gpufs.study.record import Record
+from gpufs.study.run import Study
+from gpufs.study.settings import Settings
+from gpufs.study.storage import read_results, write_results
+from gpufs.study.summary import with_sizes
+
+
+class _Table:
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, results: "Results | None", owner: type) -> Any:
+        return self if results is None else results.tables.get(self.name)
+
+
+class Results:
+    """The tables of a study, as DataFrames, and in `run` what `run.json` holds.
+
+    `accuracy`, `stability` and `features` summarise the detail in `folds`, `repeats` and
+    `selections`. `single_bags` is None unless the study asked for it.
+    """
+
+    accuracy = _Table()
+    stability = _Table()
+    features = _Table()
+    single_bags = _Table()
+    folds = _Table()
+    repeats = _Table()
+    selections = _Table()
+
+    def __init__(self, stored: dict[str, pd.DataFrame], run: Record) -> None:
+        self._stored, self.run = stored, run
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """All of them, by name."""
+        return {name: with_sizes(table) for name, table in self._stored.items()}
+
+    def save(self, folder: str | PathLike[str]) -> Path:
+        """Write the tables and the report to a new or empty folder, and return its path."""
+        path = Path(folder).expanduser()
+        with Folder.claim(path, self.run):
+            self._write(path)
+        return path
+
+    def _write(self, path: Path) -> None:
+        from gpufs.report import write_report
+
+        write_results(path, self._stored, self.run)
+        write_report(path, self.tables, self.run)
+
+    def __repr__(self) -> str:
+        names = ", ".join(data["name"] for data in self.run["datasets"])
+        return f"<Results of {self.run['settings']['name']} on {names}: {', '.join(self._stored)}>"
+
+
+def run_study(data: Any = None, **keys: Any) -> Results:
+    """Select features and classify under cross-validation. The keys are the command line's.
+
+    `data` is a Dataset, a built-in name, a path, or a list of them. A method's parameters go in a
+    dict, as in `l1svm={"C": 1}`, and `classifiers` may hold scikit-learn estimators. Nothing is
+    written unless `output` names a folder; a broken run then carries on from what it saved there.
+    """
+    study = Study(Settings.parse({"data": data, **keys}))
+    output = study.settings.output
+    return finish(study, None if output is None else Path(output).expanduser())
+
+
+def load_results(folder: str | PathLike[str]) -> Results:
+    """Open a folder written by the command line or by `Results.save`."""
+    return Results(*read_results(Path(folder).expanduser()))
+
+
+def finished_already(study: Study, path: Path) -> bool:
+    held = read_record(path) or {}
+    same = all(held.get(key) == study.record[key] for key in ("id", "code"))
+    return same and held["finished"]
+
+
+def finish(
+    study: Study, path: Path | None, advance: Callable[[float], object] = lambda cost: None
+) -> Results:
+    """Do whatever of the study is not yet in the folder, if there is one."""
+    if path is None:
+        return Results(study.run(None, advance), study.record)
+    with Folder.claim(path, study.record) as folder:
+        if finished_already(study, path):
+            results = load_results(path)
+        else:
+            results = Results(study.run(folder, advance), study.record)
+        results._write(path)
+        if results.run["finished"]:
+            folder.drop_pieces()
+    return results

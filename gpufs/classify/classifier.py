@@ -1,0 +1,74 @@
+"""What a classifier is, and how several are run over every subset of many resamples."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from gpufs.backend import Array, Device
+from gpufs.backend.kernels import kernel
+from gpufs.batch import Batch
+from gpufs.classify.split import Split
+from gpufs.resampling import Resamples
+from gpufs.subsets import Subsets
+from gpufs.table import Table
+
+EVIDENCE_TIE = 1e-10  # relative
+
+
+class Classifier(ABC):
+    """A frozen dataclass whose fields are the classifier's parameters."""
+
+    title: ClassVar[str]
+
+    @abstractmethod
+    def evidence(self, split: Split) -> Array:
+        """(n_resamples, n_sizes, n_test, n_classes): higher for the likelier class."""
+
+    def runs_on(self, device: Device) -> str:
+        """The code and the hardware that train it."""
+        return f"gpufs on {device.name}"
+
+
+def predict(
+    table: Table,
+    training: Resamples,
+    test_rows: np.ndarray,
+    subsets: Subsets,
+    classifiers: Sequence[Classifier],
+) -> np.ndarray:
+    """(n_classifiers, n_resamples, n_sizes, n_test) int32: the class given to each test row."""
+
+    def run(block: slice) -> np.ndarray:
+        split = Split(Batch(table, training[block]), test_rows[block], subsets[block])
+        return np.stack([_decide(split, classifier.evidence(split)) for classifier in classifiers])
+
+    n_test, n_classes = test_rows.shape[1], training.n_classes
+    n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
+    cells = n_columns * (4 * table.n_samples + n_test * n_classes + 2 * subsets.n_sizes)
+    cells += subsets.n_sizes * n_test * n_classes * (n_classes + 2)
+    return np.concatenate(list(table.device.in_blocks(run, len(training), 8 * cells)), axis=1)
+
+
+def _decide(split: Split, evidence: Array) -> np.ndarray:
+    device = split.device
+    predictions = device.empty(evidence.shape[:3], "int32")
+    n_tasks = split.n_resamples * split.n_sizes
+    device.launch(_likeliest, n_tasks, evidence, split.batch.class_sizes, predictions)
+    return device.get(predictions)
+
+
+@kernel
+def _likeliest(task: int, slot: int, evidence: Array, class_sizes: Array, out: Array) -> None:
+    """Among the classes in training; a tie goes to the one with more rows, then to the first."""
+    b, s = task // out.shape[1], task % out.shape[1]
+    for t in range(out.shape[2]):
+        best, most, size = 0, 0.0, 0
+        for c in range(class_sizes.shape[1]):
+            value, margin = evidence[b, s, t, c], EVIDENCE_TIE * abs(most)
+            wins = size == 0 or value > most + margin
+            wins = wins or (value >= most - margin and class_sizes[b, c] > size)
+            if wins and class_sizes[b, c] > 0:
+                best, most, size = c, value, class_sizes[b, c]
+        out[b, s, t] = best

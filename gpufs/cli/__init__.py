@@ -1,0 +1,5 @@
+"""The command line: the only package that knows of Hydra."""
+
+from gpufs.cli.entry import main
+
+__all__ = ["main"]

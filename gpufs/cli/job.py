@@ -1,0 +1,72 @@
+"""One study from one composed configuration, with what the terminal shows of it."""
+
+import re
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from hydra.errors import InstantiationException
+from hydra.utils import instantiate
+from omegaconf import DictConfig, OmegaConf
+from tqdm import tqdm
+
+from gpufs.errors import GpufsWarning, InputError
+from gpufs.study.settings import Settings
+
+PROGRESS = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
+
+
+def run_job(config: DictConfig) -> None:
+    settings = Settings.parse(_keys(config))
+
+    from gpufs.api import finish, finished_already
+    from gpufs.report import findings_table
+    from gpufs.study.folder import check_free
+    from gpufs.study.run import Study
+
+    warnings.showwarning = _show_warning
+    study = Study(settings)
+    name = re.sub(r"[^\w.-]+", "_", settings.name)
+    path = Path(settings.output or f"results/{name}-{study.record['id'][:8]}").expanduser()
+    check_free(path, study.record)
+    for data in study.datasets:
+        print(data.describe())
+    for absent in study.record["left_out"]:
+        print(f"Left out: {absent['reason']}")
+    finished = finished_already(study, path)
+    print("This study is finished already." if finished else _where(study.record), flush=True)
+    with tqdm(
+        total=study.cost, bar_format=PROGRESS, smoothing=0, disable=finished, ncols=70,
+        mininterval=0.1 if sys.stderr.isatty() else 5,
+    ) as bar:  # fmt: skip
+        results = finish(study, path, lambda cost: bar.update(min(cost, bar.total - bar.n)))
+    print(f"\n{findings_table(results.tables, results.run)}\n\nReport: {path / 'report.html'}")
+    if failed := ", ".join(failure["name"] for failure in results.run["failed"]):
+        raise InputError(f"No results for {failed}. The others are saved.")
+
+
+def _keys(config: DictConfig) -> dict[str, Any]:
+    keys: Any = OmegaConf.to_container(config, resolve=True)
+    return {key: _instantiated(value) for key, value in keys.items()}
+
+
+def _instantiated(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_instantiated(entry) for entry in value]
+    if not (isinstance(value, dict) and "_target_" in value):
+        return value
+    try:
+        return instantiate(value, _convert_="all")
+    except InstantiationException as error:
+        raise InputError(f"Can't make {value['_target_']}: {error.__cause__ or error}") from error
+
+
+def _where(record: dict[str, Any]) -> str:
+    unasked = record["settings"]["device"] == "auto" and record["device"] == "cpu"
+    return f"Running on: {record['hardware']}" + (" (no usable GPU found)." if unasked else ".")
+
+
+def _show_warning(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+    source = "Warning" if issubclass(category, GpufsWarning) else category.__name__
+    tqdm.write(f"{source}: {message}", file=sys.stderr)

@@ -1,0 +1,119 @@
+"""What every selector does, given the method and the bags that it stands for."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from gpufs.backend import Array, device_of
+from gpufs.errors import InputError, warn
+from gpufs.resampling import Resamples
+from gpufs.selection import bagging
+from gpufs.selection.bagging import Ensemble
+from gpufs.selection.tally import Tally
+from gpufs.selectors.inputs import as_labels, as_resamples, as_table, on_host
+from gpufs.table import Table
+
+Reading = Callable[[Tally, np.ndarray | None], Any]
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    """Attributes after `fit`, all in NumPy:
+
+    scores_ : (n_features,) higher is better
+    ranking_ : (n_features,) 1 is best; the selected features come first
+    support_ : (n_features,) bool
+    n_zero_scored_ : how many selected features scored zero, and were chosen by the tie rule
+    classes_, n_features_in_, feature_names_in_
+    """
+
+    @abstractmethod
+    def _ensemble(self, n_features: int) -> Ensemble:
+        """Checks the parameters too."""
+
+    @abstractmethod
+    def _categorical(self) -> Any: ...
+
+    def _bags(self, resamples: Resamples, groups: np.ndarray | None) -> np.ndarray:
+        """(n_bags, n_resamples, n_samples) counts."""
+        return np.empty((0, *resamples.counts.shape), np.int32)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """`X` may be NumPy, CuPy, pandas or SciPy sparse, with NaN for missing cells."""
+        return self._fit(X, y, None)
+
+    def _fit(self, X: Any, y: Any, groups: np.ndarray | None) -> Self:
+        table = as_table(X, self._categorical())
+        classes, codes = as_labels(X, y, table.n_samples)
+        validate_data(self, X, skip_check_array=True)
+        whole = Resamples.of(np.ones((1, table.n_samples)), codes, len(classes))
+
+        def read(tally: Tally, sizes: np.ndarray | None) -> Any:
+            return tally.subsets(sizes), tally.standing(sizes), tally.order(sizes)
+
+        [(subsets, scores, order)] = self._read(table, whole, read, groups)
+        self.classes_, self.scores_ = classes, table.device.get(scores)[0].copy()
+        self.support_ = subsets.masks(np.arange(table.n_features))[0, 0]
+        self.ranking_ = np.empty(table.n_features, np.int64)
+        self.ranking_[table.device.get(order)[0]] = np.arange(1, table.n_features + 1)
+        self.n_zero_scored_ = int(subsets.zero_scored[0, 0])
+        if self.n_zero_scored_ == self.support_.sum():
+            warn(
+                f"{type(self).__name__} scored every selected feature zero, so its choice follows "
+                "the tie rule alone."
+            )
+        return self
+
+    def score_resamples(self, X: Any, y: Any, counts: Any) -> Array:
+        """(n_resamples, n_features) scores; row `b` is `scores_` on `X.repeat(counts[b], axis=0)`.
+
+        `y` is (n_samples,), or (n_resamples, n_samples) for labels that differ by resample.
+        The result is on the device of `X`. The selector itself is not fitted.
+        """
+        return self._on_resamples(X, y, counts, Tally.standing)
+
+    def select_resamples(self, X: Any, y: Any, counts: Any) -> Array:
+        """(n_resamples, n_features) booleans: `get_support()` on each resample, as above."""
+        return self._on_resamples(X, y, counts, Tally.mask)
+
+    def _on_resamples(self, X: Any, y: Any, counts: Any, read: Reading) -> Array:
+        table = as_table(X, self._categorical())
+        blocks = self._read(table, as_resamples(X, y, counts, table.n_samples), read, None)
+        return blocks[0] if len(blocks) == 1 else table.device.xp.concat(blocks, axis=0)
+
+    def _read(
+        self, table: Table, resamples: Resamples, read: Reading, groups: np.ndarray | None
+    ) -> list[Any]:
+        ensembles = [self._ensemble(table.n_features)]
+
+        def run(block: slice) -> Any:
+            bags = self._bags(resamples[block], groups)
+            [(_, tally, sizes)] = bagging.tallies(table, resamples[block], bags, ensembles)
+            return read(tally, sizes)
+
+        item_bytes = bagging.bytes_per_resample(table, ensembles)
+        return list(table.device.in_blocks(run, len(resamples), item_bytes))
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns, in the table's order, and on its device."""
+        if on_host(X):
+            return super().transform(X)
+        support, device = self.get_support(), device_of(X)
+        if X.ndim != 2 or X.shape[1] != len(support):
+            raise InputError(f"X has shape {X.shape}, but was fitted with {len(support)} features.")
+        return device.xp.take(X, device.put(np.flatnonzero(support)), axis=1)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

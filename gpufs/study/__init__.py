@@ -1,0 +1,1 @@
+"""A study: its settings, its run, and its results on disk."""

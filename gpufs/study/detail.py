@@ -1,0 +1,122 @@
+"""A dataset's outcomes as long tables, from which all other results follow."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpufs.data import Dataset
+from gpufs.study.compute import Outcome
+from gpufs.study.plan import Piece, Plan
+
+DETAIL = ("folds", "repeats", "selections")
+MEASURES = (
+    *("jaccard", "nogueira", "iati_all", "iati_truth_part", "iati_truth_all"),
+    *("size", "zero_scored"),
+)
+
+
+def detail_tables(
+    plan: Plan, data: Dataset, class_names: list[str], outcomes: Mapping[Piece, Outcome]
+) -> dict[str, pd.DataFrame]:
+    """Repeats, folds, bags and permutations count from 1, and 0 stands for none. `k` is text."""
+    real = {piece: outcome for piece, outcome in outcomes.items() if not piece.permutation}
+    tables = {"repeats": _repeats(plan, outcomes)}
+    if real:
+        tables |= {"folds": _folds(plan, real)}
+        tables |= {"selections": _selections(plan, data, class_names, real)}
+    return tables
+
+
+def _text(names: Sequence[Any] | np.ndarray, codes: np.ndarray) -> pd.Categorical:
+    numbers, distinct = pd.factorize(np.array([str(name) for name in names], object))
+    return pd.Categorical.from_codes(numbers[codes], distinct)
+
+
+def _variant_columns(plan: Plan, variant: np.ndarray) -> dict[str, Any]:
+    selectors, bags, bag, _ = zip(*plan.variants, strict=True)
+    return {
+        "dataset": _text([plan.name], np.zeros_like(variant)),
+        "selector": _text(selectors, variant),
+        "bags": np.array(bags, np.int32)[variant],
+        "bag": np.array(bag, np.int16)[variant],
+    }
+
+
+def _cell_columns(plan: Plan, cell: np.ndarray) -> dict[str, Any]:
+    variant = np.repeat(np.arange(len(plan.variants)), [len(v.k) for v in plan.variants])
+    k = _text([size for v in plan.variants for size in v.k], cell)
+    return _variant_columns(plan, variant.astype(np.int32)[cell]) | {"k": k}
+
+
+def _folds(plan: Plan, outcomes: Mapping[Piece, Outcome]) -> pd.DataFrame:
+    def stacked(name: str) -> np.ndarray:
+        return np.stack([outcome[name] for outcome in outcomes.values()])
+
+    correct = stacked("n_correct")
+    place, protocol, classifier, cell, fold = np.indices(correct.shape, np.int32).reshape(5, -1)
+    return pd.DataFrame(
+        _cell_columns(plan, cell)
+        | {
+            "protocol": _text(plan.settings.protocols, protocol),
+            "classifier": _text(plan.settings.classifiers, classifier),
+            "repeat": np.array([piece.repeat + 1 for piece in outcomes], np.int32)[place],
+            "fold": fold + 1,
+            "size": stacked("fold_size")[place, protocol, cell, fold],
+            "n_test": stacked("n_test").astype(np.int32)[place, fold],
+            "n_correct": correct.ravel(),
+            "balanced_correct": stacked("balanced_correct").ravel(),
+        },
+        copy=False,
+    )
+
+
+def _repeats(plan: Plan, outcomes: Mapping[Piece, Outcome]) -> pd.DataFrame:
+    place, cell = np.indices((len(outcomes), plan.n_cells), np.int32).reshape(2, -1)
+    permutation, repeat = np.array(list(outcomes), np.int32)[place].T
+    absent = np.full(plan.n_cells, np.nan)
+    return pd.DataFrame(
+        _cell_columns(plan, cell)
+        | {"permutation": permutation, "repeat": repeat + 1}
+        | {m: np.concatenate([o.get(m, absent) for o in outcomes.values()]) for m in MEASURES}
+    )
+
+
+def _selections(
+    plan: Plan, data: Dataset, class_names: list[str], outcomes: Mapping[Piece, Outcome]
+) -> pd.DataFrame:
+    variant, fold, rank, index, score = (
+        np.concatenate([outcome[f"chosen_{name}"] for outcome in outcomes.values()])
+        for name in ("variant", "fold", "rank", "index", "score")
+    )
+    lengths = [len(outcome["chosen_fold"]) for outcome in outcomes.values()]
+    repeat = np.repeat([piece.repeat + 1 for piece in outcomes], lengths)
+    columns, place = np.unique(index, return_inverse=True)
+    means = pd.DataFrame(data.X[:, columns]).groupby(plan.labels).mean().fillna(-np.inf)
+    higher = np.array(class_names, object)[means.to_numpy().argmax(axis=0)]
+    higher[data.categorical[columns] | (means.max() == means.min()).to_numpy()] = ""
+    return pd.DataFrame(
+        _variant_columns(plan, variant)
+        | {
+            "protocol": _text(("all", "part"), np.minimum(fold, 1)),
+            "repeat": np.where(fold > 0, repeat, 0).astype(np.int32),
+            "fold": fold.astype(np.int32),
+            "rank": rank.astype(np.int32),
+            "feature": _text(data.feature_names[columns], place),
+            "index": index,
+            "score": score,
+            "higher_in": _text(higher, place),
+        }
+    )
+
+
+def stack_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One after another, with text kept as categories, in order of first appearance."""
+    tables = [table.copy(deep=False) for table in tables]
+    for name, column in tables[0].items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            known = dict.fromkeys(c for table in tables for c in table[name].cat.categories)
+            for table in tables:
+                table[name] = table[name].cat.set_categories(list(known))
+    return pd.concat(tables, ignore_index=True)

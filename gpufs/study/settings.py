@@ -1,0 +1,220 @@
+"""The keys of a study, with their defaults, their help and their checks."""
+# ruff: noqa: RUF009  (`_key` is `dataclasses.field`)
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from gpufs.classify import CLASSIFIERS, Classifier
+from gpufs.classify.library import Custom
+from gpufs.errors import InputError, unknown
+from gpufs.parameters import check_choice, check_number, check_whole
+from gpufs.resampling import RESAMPLINGS
+from gpufs.selection import METHODS
+from gpufs.selection.bagging import MATCHED
+from gpufs.selection.method import Method
+from gpufs.selection.tally import AGGREGATES
+
+PROTOCOLS = ("part", "all")
+PAPERS = ("all_vs_part", "synthetic", "bagging")
+DEVICES = ("auto", "cpu", "cuda")
+MOST_SIZES = 100_000
+
+# What a key governs. Only STUDY keys, with the data as loaded, identify a result.
+DATA, STUDY, RUN = "Data", "Study", "Run"
+
+
+def _key(section: str, default: Any, help: str, text: bool = False) -> Any:
+    return field(default=default, metadata={"section": section, "help": help, "text": text})
+
+
+@dataclass
+class Settings:
+    """Made by `parse`. Lists are held as tuples."""
+
+    data: Any = _key(DATA, None, "a built-in set, a file, or a list of them", True)
+    label: Any = _key(DATA, None, "the column or row that holds the classes", True)
+    samples: Any = _key(DATA, None, "a sample sheet, joined by sample id", True)
+    groups: Any = _key(DATA, None, "a column, such as patient, whose groups are never split", True)
+    batch: Any = _key(DATA, None, "a column within whose batches labels are shuffled", True)
+    categorical: Any = _key(DATA, None, "columns to treat as categories", True)
+    drop: Any = _key(DATA, None, "columns that are not features", True)
+    classes: Any = _key(DATA, None, "keep only these classes", True)
+    orientation: Any = _key(DATA, None, "where the samples are, if the file leaves that open", True)
+    decimal: Any = _key(DATA, None, "the decimal mark, if the file leaves that open", True)
+    transform: Any = _key(DATA, None, "log2 or log_cpm", True)
+    download: bool = _key(DATA, False, "fetch the known sets that are not embedded")
+    mean: float = _key(DATA, 0.0, "the mean of the synthetic sets' features")
+    spread: float = _key(DATA, 0.1, "their standard deviation")
+
+    selectors: tuple[str, ...] = _key(STUDY, ("fisher",), f"any of {', '.join(METHODS)}")
+    classifiers: Any = _key(STUDY, ("nb", "knn", "svm"), f"any of {', '.join(CLASSIFIERS)}")
+    k: Any = _key(STUDY, "1..100", "subset sizes: one, a list, a range such as 1..100, or matched")
+    bags: tuple[int, ...] = _key(STUDY, (0,), "0 is the plain selector, 1 one bag, more a vote")
+    protocols: tuple[str, ...] = _key(
+        STUDY, ("part",), "part selects inside each fold; all selects once, and is optimistic"
+    )
+    aggregate: str = _key(STUDY, "vote", "how bags are combined: vote, mean or rank")
+    resample: str = _key(STUDY, "bootstrap", "how bags are drawn: bootstrap or subsample")
+    folds: int = _key(STUDY, 10, "folds of the cross-validation")
+    repeats: int = _key(STUDY, 3, "repeats of it")
+    permutations: int = _key(STUDY, 1, "repeats on shuffled labels, for stability's null level")
+    seed: int = _key(STUDY, 0, "of every random draw")
+    single_bags: int = _key(STUDY, 0, "also try this many of the bags, each alone")
+    single_bag_k: int = _key(STUDY, 50, "the size at which they are tried")
+    paper: Any = _key(STUDY, None, f"add a paper's figures to the report: {', '.join(PAPERS)}")
+
+    name: str = _key(RUN, "study", "the report's title, and the start of its folder's name", True)
+    output: Any = _key(RUN, None, "the results folder; by default a new one under results/", True)
+    device: str = _key(RUN, "auto", "auto, cpu or cuda")
+    threads: Any = _key(RUN, None, "CPU threads; by default all that this process may use")
+
+    methods: dict[str, Method] = field(default_factory=dict)
+    models: dict[str, Classifier] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, keys: Mapping[str, Any]) -> "Settings":
+        """Keys as on the command line. A method's parameters are a dict under its name."""
+        own, rest = _sort_keys(keys)
+        self = cls(**own)
+        self._check()
+        built = {name: _build(name, given) for name, given in rest.items() if name in _tunable()}
+        self.methods = {name: built.get(name) or METHODS[name]() for name in self.selectors}
+        for entry in _as_tuple("classifiers", self.classifiers, may_be_empty=True):
+            if not isinstance(entry, str):
+                self.models[_free_name(type(entry).__name__, self.models)] = Custom(entry)
+            elif entry in rest and entry not in _tunable():
+                self.models[entry] = Custom(rest[entry])
+            else:
+                check_choice("classifier", entry, CLASSIFIERS)
+                self.models[entry] = built.get(entry) or CLASSIFIERS[entry]()
+        self.classifiers = tuple(self.models)
+        for name in rest:
+            if name not in built and name not in self.models:
+                raise unknown("key", name, defaults())
+        return self
+
+    def _check(self) -> None:
+        self.selectors = _distinct(
+            check_choice("selector", name, METHODS)
+            for name in _as_tuple("selectors", self.selectors)
+        )
+        self.protocols = _distinct(
+            check_choice("protocol", name, PROTOCOLS)
+            for name in _as_tuple("protocols", self.protocols)
+        )
+        self.bags = _distinct(check_whole("bags", n, 0) for n in _as_tuple("bags", self.bags))
+        self.k = parse_sizes(self.k)
+        check_choice("aggregate", self.aggregate, AGGREGATES)
+        check_choice("resample", self.resample, RESAMPLINGS)
+        check_choice("device", self.device, DEVICES)
+        if self.paper is not None:
+            check_choice("paper", self.paper, PAPERS)
+        least = {"folds": 2, "repeats": 1, "permutations": 0, "seed": 0}
+        for key, bound in (least | {"single_bags": 0, "single_bag_k": 1}).items():
+            setattr(self, key, check_whole(key, getattr(self, key), bound))
+        if self.threads is not None:
+            self.threads = check_whole("threads", self.threads, 1)
+        self.mean = check_number("mean", self.mean)
+        self.spread = check_number("spread", self.spread, above=0)
+        if not isinstance(self.download, bool):
+            raise InputError(f"download must be true or false, not {self.download!r}.")
+        if not isinstance(self.name, str) or not self.name:
+            raise InputError(f"name must be some text, not {self.name!r}.")
+
+    def section(self, section: str) -> dict[str, Any]:
+        return {
+            key.name: getattr(self, key.name)
+            for key in fields(self)
+            if key.metadata.get("section") == section
+        }
+
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """Those of the methods and classifiers in use, by name."""
+        return {name: _parameters(part) for name, part in (self.methods | self.models).items()}
+
+
+def defaults() -> dict[str, Any]:
+    """Every key and its default, the methods' parameters included."""
+    own = {key.name: key.default for key in fields(Settings) if key.metadata}
+    return own | {name: asdict(kind()) for name, kind in _tunable().items()}
+
+
+def parse_sizes(k: Any) -> tuple[int, ...] | str:
+    if isinstance(k, str) and k == MATCHED:
+        return k
+    sizes: set[int] = set()
+    for entry in _as_tuple("k", k):
+        if not isinstance(entry, str):
+            sizes.add(check_whole("k", entry, 1))
+            continue
+        found = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", entry.strip())
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+        if not span or span.start < 1 or span.stop - span.start > MOST_SIZES:
+            raise InputError(
+                f"k can't be {entry!r}. Give a size of 1 or more, a list such as [10,50], a rising "
+                "range such as 1..100, or matched on its own."
+            )
+        sizes.update(span)
+    return tuple(sorted(sizes))
+
+
+def _tunable() -> dict[str, Any]:
+    return {**METHODS, **CLASSIFIERS}
+
+
+def _sort_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings' own keys and the others, with "l1svm.C" nested under "l1svm"."""
+    names = {key.name for key in fields(Settings) if key.metadata}
+    own = {key: value for key, value in keys.items() if key in names}
+    rest = {key: value for key, value in keys.items() if key not in names and "." not in key}
+    for key in keys:
+        name, dot, parameter = key.partition(".")
+        if dot:
+            rest[name] = {**rest.get(name, {}), parameter: keys[key]}
+    return own, rest
+
+
+def _build(name: str, given: Any) -> Any:
+    kind = _tunable()[name]
+    known = [f"{name}.{key.name}" for key in fields(kind)]
+    if not isinstance(given, Mapping):
+        raise InputError(f"{name} takes no value itself. Its keys: {', '.join(known) or 'none'}.")
+    for key in given:
+        if not known:
+            raise InputError(f"Unknown key '{name}.{key}': {name} has no parameters.")
+        check_choice("key", f"{name}.{key}", known)
+    return kind(**given)
+
+
+def _parameters(part: Any) -> dict[str, Any]:
+    if not isinstance(part, Custom):
+        return asdict(part)
+    kind = type(part.model)
+    given = {key: _plain(value) for key, value in part.model.get_params().items()}
+    return {"_target_": f"{kind.__module__}.{kind.__qualname__}", **given}
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
+def _as_tuple(key: str, value: Any, may_be_empty: bool = False) -> tuple[Any, ...]:
+    single = isinstance(value, str | Mapping) or hasattr(value, "fit")
+    values = tuple(value) if isinstance(value, Iterable) and not single else (value,)
+    if not values and not may_be_empty:
+        raise InputError(f"{key} is empty. Give at least one.")
+    return values
+
+
+def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(values))
+
+
+def _free_name(name: str, taken: Iterable[str]) -> str:
+    taken = set(taken)
+    options = (name if n == 1 else f"{name}_{n}" for n in range(1, len(taken) + 2))
+    return next(option for option in options if option not in taken)

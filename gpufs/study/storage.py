@@ -1,0 +1,58 @@
+"""Tables on disk: Parquet to be read back exactly, and CSV for people."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from gpufs.errors import InputError
+from gpufs.study.detail import DETAIL
+from gpufs.study.folder import read_record, write_record, writing
+from gpufs.study.record import FORMAT_VERSION, Record
+
+PARQUET = "parquet"
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"  # what a spreadsheet would run
+
+
+def write_results(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
+    """The record goes last, so a folder that says it is finished has all its tables."""
+    for name, table in tables.items():
+        with writing(folder / PARQUET / f"{name}.parquet") as file:
+            table.to_parquet(file, index=False, compression="zstd")
+        if name not in DETAIL:
+            write_csv(folder / f"{name}.csv", table)
+    write_record(folder, record | {"tables": list(tables)})
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """With an apostrophe before any text that a spreadsheet would take for a formula."""
+    text = table.select_dtypes(exclude=["number", "bool"])
+    guarded = {
+        name: column.astype(str).str.replace(_FORMULA, r"'\1", regex=True).mask(column.isna())
+        for name, column in text.items()
+    }
+    with writing(path) as file:
+        table.assign(**guarded).to_csv(file, index=False, lineterminator="\n")
+
+
+def read_results(folder: Path) -> tuple[dict[str, pd.DataFrame], Record]:
+    record = read_record(folder)
+    if record is None:
+        raise InputError(f"{str(folder)!r} is not a results folder: it has no run.json of gpufs.")
+    if record["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{str(folder)!r} is in format {record['format_version']}, and this gpufs reads up to "
+            f"{FORMAT_VERSION}. Upgrade gpufs."
+        )
+    if "tables" not in record:
+        raise InputError(
+            f"The run in {str(folder)!r} has not finished. The same command carries on with it."
+        )
+    tables = {}
+    for name in record["tables"]:
+        path = folder / PARQUET / f"{name}.parquet"
+        try:
+            tables[name] = pd.read_parquet(path)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{str(path)!r} is missing or damaged. Copy it again.") from error
+    return tables, record

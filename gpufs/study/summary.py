@@ -1,0 +1,86 @@
+"""The tables that users read, summarised from the detail of folds, repeats and selections."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+VARIANT = ["dataset", "selector", "bags"]
+SUMMARIES = ("accuracy", "stability", "features", "single_bags")
+
+
+def summary_tables(detail: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    scores = _accuracy(detail["folds"])
+    alone = scores.pop("bag")
+    repeats, selections = (detail[name].query("bag == 0") for name in ("repeats", "selections"))
+    tables = {
+        "accuracy": scores[alone == 0],
+        "stability": _stability(repeats),
+        "features": _features(selections.query("protocol == 'part'")),
+    }
+    if alone.any():
+        tables["single_bags"] = scores[alone > 0].assign(bags=alone).rename(columns={"bags": "bag"})
+    return {name: _as_text(table.reset_index(drop=True)) for name, table in tables.items()}
+
+
+def _accuracy(folds: pd.DataFrame) -> pd.DataFrame:
+    keys = [*VARIANT, "bag", "protocol", "classifier", "k"]
+    grouped = folds.groupby([*keys, "repeat"], observed=True, sort=False)
+    sums = grouped[["n_correct", "n_test", "balanced_correct"]].sum()
+    repeats = pd.DataFrame(
+        {
+            "accuracy": sums["n_correct"] / sums["n_test"],
+            "balanced_accuracy": sums["balanced_correct"].round(14),  # or all right may exceed 1
+            "size": grouped["size"].mean(),
+        }
+    ).groupby(keys, observed=True, sort=False)
+    table = repeats.mean()
+    table.insert(2, "accuracy_sd", repeats["accuracy"].std())
+    table = table.reset_index()
+    table["optimistic"] = table["protocol"] == "all"
+    variant = table.groupby(VARIANT, observed=True, sort=False).ngroup()
+    return table.iloc[np.argsort(variant.to_numpy(), kind="stable")]
+
+
+def _stability(repeats: pd.DataFrame) -> pd.DataFrame:
+    keys, shuffled = [*VARIANT, "k"], repeats["permutation"] > 0
+    measures = repeats.drop(columns=["bag", "permutation", "repeat"])
+    table = measures[~shuffled].groupby(keys, observed=True, sort=False).mean()
+    null = measures[shuffled].groupby(keys, observed=True, sort=False).mean()
+    table.insert(1, "jaccard_null", null["jaccard"])
+    table.insert(3, "nogueira_null", null["nogueira"])
+    return table.reset_index()
+
+
+def _features(selections: pd.DataFrame) -> pd.DataFrame:
+    variants = selections.groupby(VARIANT, observed=True, sort=False)
+    selections = selections.assign(
+        variant=variants.ngroup(),
+        frequency=(selections["rank"] == 1).groupby(variants.ngroup()).transform("sum"),
+    )
+    grouped = selections.groupby(["variant", "index"])
+    table = grouped[[*VARIANT, "feature", "frequency", "higher_in"]].first()
+    table["frequency"] = grouped.size() / table["frequency"]
+    table["median_rank"] = grouped["rank"].median()
+    table["median_score"] = grouped["score"].quantile(0.5, interpolation="lower")
+    order = {"variant": True, "frequency": False, "median_rank": True, "index": True}
+    table = table.reset_index().sort_values(list(order), ascending=list(order.values()))
+    columns = ["feature", "frequency", "median_rank", "median_score", "higher_in", "index"]
+    return table[[*VARIANT, *columns]]
+
+
+def _as_text(table: pd.DataFrame) -> pd.DataFrame:
+    categories = table.select_dtypes("category").columns
+    whole = table.select_dtypes("integer").columns
+    return table.astype(dict.fromkeys(categories, str) | dict.fromkeys(whole, "int64"))
+
+
+def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
+    """`k` as numbers, but for "auto" and "matched". Files hold it as text."""
+    if "k" not in table:
+        return table
+    codes, labels = pd.factorize(table["k"])
+    sizes = [int(label) if str(label).isdigit() else label for label in labels]
+    if isinstance(table["k"].dtype, pd.CategoricalDtype):
+        return table.assign(k=pd.Categorical.from_codes(codes, pd.Index(sizes)))
+    return table.assign(k=pd.Series(pd.Index(sizes).take(codes), table.index))
