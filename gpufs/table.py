@@ -8,6 +8,7 @@ import numpy as np
 from gpufs.backend import Array, Device
 
 DISTANCE_TIE = 1e-10  # distances between rows within this relative margin are tied
+SQUARABLE = (2.0**-200, 2.0**480)  # magnitudes whose sums of squares stay well within float64
 
 
 class Table:
@@ -21,7 +22,8 @@ class Table:
         self.n_samples, self.n_features = X.shape
         self.n_levels = np.zeros(self.n_features, np.int64) if n_levels is None else n_levels
         self.categorical = self.n_levels > 0
-        self.has_missing = device.get(device.xp.any(device.xp.isnan(X), axis=0))
+        self._highest = device.get(device.xp.max(X, axis=0))
+        self.has_missing = np.isnan(self._highest)
         kind = np.where(self.categorical, 2, self.has_missing)
         self.n_plain = int(np.sum(kind == 0))  # numeric, with no missing cell
         self.n_numeric = int(np.sum(kind < 2))
@@ -79,15 +81,36 @@ class Table:
 
     @cached_property
     def design(self) -> Array:
-        """`grouped`, with each categorical column spread into indicators, NaN where missing."""
-        if not self.n_indicators:
-            return self.grouped
+        """`grouped`, with each categorical column spread into indicators, NaN where missing.
+
+        It serves methods that ignore units: a column too large or too small to square is
+        multiplied by a power of two, which is exact.
+        """
         xp, put = self.device.xp, self.device.put
+        numeric, factors = self.grouped, self._safe_factors()[self._grouping]
+        if np.any(factors != 1):
+            numeric = numeric * put(factors)
+        if not self.n_indicators:
+            return numeric
         owner, level = spread(self._grouped_levels)
         codes = xp.take(self.grouped, put(self.n_numeric + owner), axis=1)
         matches = xp.astype(codes == put(level, "float64"), xp.float64)
         indicators = xp.where(xp.isnan(codes), codes, matches)
-        return xp.concat([self.grouped[:, : self.n_numeric], indicators], axis=1)
+        return xp.concat([numeric[:, : self.n_numeric], indicators], axis=1)
+
+    def _safe_factors(self) -> np.ndarray:
+        device, xp = self.device, self.device.xp
+        largest = np.maximum(self._highest, -device.get(xp.min(self.X, axis=0)))
+        if self.has_missing.any():
+            sizes = xp.abs(xp.take(self.X, device.put(np.flatnonzero(self.has_missing)), axis=1))
+            sizes = xp.where(xp.isnan(sizes), 0.0, sizes)
+            largest[self.has_missing] = device.get(xp.max(sizes, axis=0))
+        unsafe = (largest > SQUARABLE[1]) | ((largest < SQUARABLE[0]) & (largest > 0))
+        factors = np.ones(self.n_features)
+        factors[unsafe] = 2.0 ** np.floor(np.log2(SQUARABLE[1]) - np.log2(largest[unsafe])).clip(
+            max=680
+        )
+        return factors
 
     def merge_levels(self, values: Array, combine: Callable[[Array, Array], Array]) -> Array:
         """Fold non-negative values for the columns of `design` into values for `grouped`."""

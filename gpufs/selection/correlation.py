@@ -1,16 +1,17 @@
 """CFS and FCBF: subsets of relevant features that are not redundant with each other."""
 
 import math
-from dataclasses import dataclass
+from abc import abstractmethod
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufs.backend import Array, Scratch
-from gpufs.backend.kernels import leader, routine, share, store, sync, team_kernel
+from gpufs.backend.kernels import at, leader, routine, share, store, sync, team_kernel, team_sum
 from gpufs.batch import Batch
 from gpufs.selection.discretise import TINY, UNCERTAINTY, discretise
-from gpufs.selection.entropy import EntropyMethod
+from gpufs.selection.entropy import EntropyMethod, ranked_by
 from gpufs.selection.method import Evaluation
 from gpufs.selection.ranking import best_first
 from gpufs.selection.redundancy import BitSets, bit_sets, uncertainty
@@ -31,7 +32,7 @@ class Candidates(NamedTuple):
 
 def candidates(batch: Batch) -> Candidates:
     xp = batch.device.xp
-    ranked = EntropyMethod.evaluate(FCBF(), batch)
+    ranked = ranked_by(UNCERTAINTY, batch)
     depth = max(1, int(xp.max(xp.count_nonzero(ranked.scores, axis=1))))
     order = best_first(batch.device, ranked.scores, ranked.finer, depth)
     return Candidates(bit_sets(batch, batch.shared(discretise)), ranked.scores, order)
@@ -41,17 +42,18 @@ class SubsetMethod(EntropyMethod):
     chooses_size = True
     statistic = UNCERTAINTY
 
+    @abstractmethod
+    def choose(self, batch: Batch, found: Candidates) -> Array: ...
+
     def evaluate(self, batch: Batch) -> Evaluation:
-        ranked, found = super().evaluate(batch), batch.shared(candidates)
-        pool = found.order[:, :POOL] if isinstance(self, CFS) else None
-        return Evaluation(ranked.scores, ranked.finer, search(batch, found, pool))
+        return replace(super().evaluate(batch), chosen=self.choose(batch, batch.shared(candidates)))
 
     def bytes_per_resample(self, table: Table) -> float:
         n_sets = 3 * table.n_features + table.n_indicators
         return (
             super().bytes_per_resample(table)
             + 32 * table.n_features
-            + n_sets * (8 + table.n_samples / 8)
+            + n_sets * (16 + table.n_samples / 8)
         )
 
 
@@ -59,14 +61,20 @@ class SubsetMethod(EntropyMethod):
 class CFS(SubsetMethod):
     title = "CFS"
 
+    def choose(self, batch: Batch, found: Candidates) -> Array:
+        return search(batch, found, found.order[:, :POOL])
+
 
 @dataclass(frozen=True)
 class FCBF(SubsetMethod):
     title = "FCBF"
 
+    def choose(self, batch: Batch, found: Candidates) -> Array:
+        return search(batch, found, None)
+
 
 def search(batch: Batch, found: Candidates, pool: Array | None) -> Array:
-    """(n_resamples, n_features) booleans: CFS's subsets given the order of a `pool`, else FCBF's."""
+    """(n_resamples, n_features) booleans: CFS's subsets given an ordered `pool`, else FCBF's."""
     device = batch.device
     chosen = device.zeros(found.relevance.shape, "bool")
     device.launch(
@@ -76,7 +84,7 @@ def search(batch: Batch, found: Candidates, pool: Array | None) -> Array:
         device.xp.sum(batch.class_sizes, axis=1),
         *(found.relevance, found.order, pool is not None, found.order if pool is None else pool),
         chosen,
-        Scratch((found.order.shape[1],), "bool"),
+        Scratch((found.order.shape[1],), "int64"),
         Scratch((POOL + 1, POOL)),
         Scratch((QUEUE + 1,)),
         Scratch((QUEUE + 1,), "int64"),
@@ -100,7 +108,7 @@ def _cfs_correlation(value: float) -> float:
 def _search(
     b: int, slot: int, bits: Array, first: Array, n_bins: Array, entropy: Array, f: Array,
     n_draws: Array, all_relevance: Array, orders: Array, cfs: bool, pools: Array, all_chosen: Array,
-    all_open: Array, all_pairs: Array, merits: Array, subsets: Array,
+    all_waiting: Array, all_pairs: Array, merits: Array, subsets: Array,
 ) -> None:  # fmt: skip
     """Walk down the order, choosing each feature that no chosen one has made redundant.
 
@@ -108,7 +116,7 @@ def _search(
     """
     columns = (bits[b], first[b], n_bins[b], entropy[b], f, n_draws[b])
     relevance, order, pool, chosen = all_relevance[b], orders[b], pools[b], all_chosen[b]
-    is_open, pairs = all_open[slot], all_pairs[slot]
+    waiting, pairs = all_waiting[slot], all_pairs[slot]
     n_relevant = 0
     while n_relevant < len(order) and relevance[order[n_relevant]] > (TINY if cfs else 0.0):
         n_relevant += 1
@@ -130,25 +138,38 @@ def _search(
             chosen[pool[i]] = subset >> i & 1 != 0
     sync()
     for place in share(n_relevant):
-        is_open[place] = not chosen[order[place]]
+        waiting[place] = -1 if chosen[order[place]] else order[place]
     sync()
 
-    for step in range(-n_pool, n_relevant):  # first the searched subset, then the walk
-        feature = pool[step + n_pool] if step < 0 else order[step]
-        if not (chosen[feature] if step < 0 else is_open[step]):
-            continue
-        store(chosen, feature, True)
-        start = max(step + 1, 0)
-        for offset in share(n_relevant - start):
-            if is_open[start + offset]:
-                later = order[start + offset]
+    step, n_waiting = 0, n_relevant
+    while n_waiting:
+        if step < n_pool:  # first the searched subset, then the walk
+            feature, step = pool[step], step + 1
+            if not chosen[feature]:
+                continue
+        else:
+            feature = waiting[0]
+            store(chosen, feature, True)
+        n_kept = 0.0
+        for place in share(n_waiting):
+            later = waiting[place]
+            if later >= 0:
                 shared = uncertainty(*columns, feature, later)
                 if cfs:
                     shared = _cfs_correlation(shared)
-                    redundant = shared > _single(relevance[later]) or shared >= 1 - TINY
+                    redundant = (shared > _single(relevance[at(later)])) | (shared >= 1 - TINY)
                 else:
-                    redundant = shared > relevance[later] - FCBF_MARGIN
-                is_open[start + offset] = not redundant
+                    redundant = shared > relevance[at(later)] - FCBF_MARGIN
+                redundant |= later == feature
+                waiting[place] = -1 if redundant else later
+                n_kept += not redundant
+        sync()
+        if leader():
+            kept = 0
+            for place in range(n_waiting):
+                waiting[at(kept)] = later = waiting[place]
+                kept += later >= 0
+        n_waiting = int(team_sum(n_kept))
         sync()
 
 

@@ -1,7 +1,8 @@
 """Fayyad and Irani's MDL discretisation, and the scores of each column's table against the class.
 
 Cuts are kept as bits over a column's sorted positions (`Table.sorted_rows`): a set bit starts a
-bin. A categorical column has one bin for each level drawn.
+bin. A categorical column has one bin for each level drawn. The impurity of some rows is their
+number times their class entropy, and a cut's cost is the impurity of its two sides.
 """
 
 import math
@@ -12,11 +13,14 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
 from gpufs.batch import Batch
+from gpufs.selection.class_counts import IMPURITY, accumulate, describe, n_log_n, pack, read
 
 LN2 = math.log(2)
 CUT_TIE = 1e-12  # cuts whose entropies are this close, in bits, are tied
 TINY = 1e-6  # a table margin with less n ln n mass than this carries no information
 NO_GAIN = 1e-13  # a gain per row below this is rounding error
+LONG = 32  # candidates in a segment, from which it may pay to rule out stretches of them
+STRETCH = 0.6  # a stretch's impurity, as a share of the least gain that could be accepted
 INFO_GAIN, GAIN_RATIO, CHI_SQUARE, UNCERTAINTY = range(4)
 
 
@@ -26,31 +30,26 @@ class Bins(NamedTuple):
     scores: Array  # (4, n_resamples, n_features), in the order of the constants above
 
 
-def n_log_n(most: int) -> np.ndarray:
-    n = np.arange(most + 1.0)
-    return n * np.log(np.maximum(n, 1))
-
-
-def discretise(batch: Batch, given_cuts: Array | None = None) -> Bins:
-    """Cut and score every column. With `given_cuts`, numeric columns are not searched."""
+def discretise(batch: Batch) -> Bins:
+    """Cut and score every column."""
     table, device = batch.table, batch.device
     shape = (batch.n_resamples, table.n_features)
-    words = -(-table.n_samples // 64)
-    cuts = device.zeros((*shape, words), "uint64") if given_cuts is None else given_cuts
+    cuts = device.zeros((*shape, -(-table.n_samples // 64)), "uint64")
     bins = Bins(cuts, device.zeros(shape, "int32"), device.zeros((4, *shape)))
-    # The search adds n ln n terms in fixed point, so that no order of summation changes a cut.
-    terms = n_log_n(batch.most_draws)
-    unit = 2.0 ** (60 - math.ceil(math.log2(terms[-1] + 2)))
+    packing = pack(batch)
     k = np.arange(batch.n_classes + 1.0).clip(1)
     device.launch(
         _discretise,
         shape[0] * shape[1],
-        *(table.sorted_rows, table.n_present, device.put(table.categorical), given_cuts is None),
-        *(batch.counts, batch.labels, batch.class_sizes),
-        *(device.put(np.rint(terms * unit), "int64"), unit),
-        device.put(k * math.log(3) + np.log1p(-2 * 3.0**-k)),
+        *(table.sorted_rows, table.n_present, device.put(table.categorical), batch.class_sizes),
+        *packing,
+        device.put(np.log(np.arange(table.n_samples + 1.0).clip(1)) * packing.unit),
+        device.put((k * math.log(3) + np.log1p(-2 * 3.0**-k)) * packing.unit),
+        device.put(n_log_n(batch.most_draws)),
         *bins,
-        Scratch((3, batch.n_classes), "int64"),
+        Scratch((packing.steps.shape[1], table.n_samples + 1), "int64"),
+        Scratch((3, table.n_samples + 2), "uint32"),
+        Scratch((2, table.n_samples + 2), "int64"),
     )
     return bins
 
@@ -61,177 +60,154 @@ def xlogx(x: float) -> float:
 
 
 @routine
-def starts_bin(cuts: Array, position: int) -> bool:
-    return (cuts[position >> 6] >> at(position & 63)) & at(1) != 0
+def _try_all(impurity: Array, counts: Array, points: Array, costs: Array) -> int:
+    """The least cost of a cut in a segment whose classes share one field. `costs` gets them all."""
+    start, end = counts[points[0]], counts[points[at(len(points) - 1)]]
+    least = impurity[at(end - start)]
+    i, middle = 0, counts[points[1]]
+    while middle != end:  # a counted loop would be compiled to slower vector gathers
+        costs[at(i)] = cost = impurity[at(middle - start)] + impurity[at(end - middle)]
+        least = min(least, cost)
+        i += 1
+        middle = counts[points[at(i + 1)]]
+    return least
 
 
 @routine
-def _set_cut(cuts: Array, position: int) -> None:
-    cuts[position >> 6] |= at(1) << at(position & 63)
+def _try_promising(
+    table: Array, fields: Array, running: Array, points: Array, bar: int, tie: int, stride: int,
+    tried: Array, costs: Array, upper: Array,
+) -> int:  # fmt: skip
+    """The least cost of a cut, if under `bar`. `tried` and `costs` get all the cuts tied with it.
 
-
-@routine
-def _next_cut(cuts: Array, after: int, end: int) -> int:
-    position = after + 1
-    while position < end and not starts_bin(cuts, position):
-        position += 1 if cuts[position >> 6] else 64 - (position & 63)
-    return min(position, end)
-
-
-@routine
-def _count_classes(
-    entries: Array, lo: int, hi: int, counts: Array, labels: Array, out: Array
-) -> None:
-    for c in range(len(out)):
-        out[c] = 0
-    for i in range(lo, hi):
-        row = at(entries[at(i)] >> 1)
-        out[at(labels[row])] += counts[row]
-
-
-@routine
-def _impurity(sizes: Array, f: Array) -> tuple[int, int, int]:
-    """A segment's rows, its classes, and its rows times its entropy in fixed-point nats."""
-    n_rows = n_classes = mass = 0
-    for c in range(len(sizes)):
-        n_rows += sizes[c]
-        n_classes += 1 if sizes[c] > 0 else 0
-        mass += f[at(sizes[c])]
-    return n_rows, n_classes, f[at(n_rows)] - mass
-
-
-@routine
-def _best_cut(
-    entries: Array, lo: int, hi: int, counts: Array, labels: Array,
-    sizes: Array, n_rows: int, impurity: int, left: Array, f: Array, tie: int,
-) -> tuple[int, int, int]:  # fmt: skip
-    """The lowest cut of least impurity: its position (0 if none gains), that, and the candidates."""
-    for c in range(len(left)):
-        left[c] = 0
-    two_classes, size_0, size_1 = len(sizes) == 2, sizes[0], sizes[len(sizes) - 1]
-    mass = f[at(n_rows)] - impurity  # of both sides' class counts
-    bar, position = impurity - tie, 0
-    n_left = left_1 = n_values = 0
-    new_value = 1
-    for i in range(lo, hi):
-        entry = entries[at(i)]
-        row = at(entry >> 1)
-        draws, c = counts[row], labels[row]
-        new_value |= entry & 1
-        candidate = new_value if draws > 0 else 0  # the first never gains, and is not counted
-        new_value -= candidate
-        n_values += candidate
-        cost = f[at(n_left)] + f[at(n_rows - n_left)] - mass
-        better = (candidate != 0) & (cost < bar)
-        bar = cost - tie if better else bar
-        position = i if better else position
-        n_left += draws
-        if two_classes:  # both counts stay in registers
-            left_1 += draws * c
-            left_0 = n_left - left_1
-            mass = f[at(left_0)] + f[at(size_0 - left_0)] + f[at(left_1)] + f[at(size_1 - left_1)]
-        else:
-            before = left[at(c)]
-            right = sizes[at(c)] - before
-            mass += f[at(before + draws)] - f[at(before)] + f[at(right - draws)] - f[at(right)]
-            left[at(c)] = before + draws
-    return position, bar + tie, n_values - 1
+    A first round tries every `stride`-th cut. More rows never lower an impurity, so each cut
+    between two of those costs at least the lower side of the one plus the upper side of the other.
+    The second round passes over the stretches that this rules out.
+    """
+    n_cuts, n_tried = len(points) - 2, 0
+    lo, hi = points[0], points[at(n_cuts + 1)]
+    while (n_tried - 1) * stride + 1 < n_cuts:
+        tried[at(n_tried)] = min(1 + n_tried * stride, n_cuts)
+        n_tried += 1
+    while True:
+        for i in range(n_tried):
+            costs[i] = upper[i] = 0
+        for field in range(len(table)):
+            counts, impurity = running[at(fields[field, 0])], table[field]
+            start, shift, mask = counts[lo], fields[field, 1] & 63, fields[field, 2]
+            total = at(read(running, fields, field, lo, hi))
+            for i in range(n_tried):
+                below = at(counts[points[tried[i]]] - start >> shift & mask)
+                above = impurity[total - below]
+                costs[i] += impurity[below] + above
+                upper[i] += above
+        for i in range(n_tried):
+            bar = min(bar, costs[i])
+        if stride == 1:
+            return bar
+        n_stretches, n_tried, point = n_tried - 1, 0, 1
+        for i in range(n_stretches):
+            if costs[i] - upper[i] + upper[i + 1] <= bar + tie:
+                point = max(point, 1 + i * stride)
+                while point <= min(1 + (i + 1) * stride, n_cuts):
+                    tried[at(n_tried)] = point
+                    n_tried, point = n_tried + 1, point + 1
+        stride = 1
 
 
 @routine
 def _accepted_cut(
-    entries: Array, lo: int, hi: int, counts: Array, labels: Array,
-    sizes: Array, side: Array, f: Array, unit: float, class_cost: Array,
+    tables: Array, fields: Array, running: Array, points: Array, segment: tuple[int, ...],
+    unit: float, cut_cost: Array, class_cost: Array, tried: Array, sides: Array,
 ) -> int:  # fmt: skip
-    """The position at which MDL cuts a segment with these class sizes, or 0."""
-    n_rows, n_classes, impurity = _impurity(sizes, f)
-    if n_classes < 2:
+    """The place in a segment's `points` at which MDL cuts it, or 0.
+
+    A cut is accepted if its two sides' impurity * (1 + classes / rows) stay within a budget. The
+    side of higher entropy h holds two classes or more, and exp(h) or more, which bars most cuts.
+    """
+    (impurity, n_rows, n_classes), n_cuts = segment, len(points) - 2
+    budget = impurity * (1 + n_classes / n_rows) - cut_cost[at(n_cuts)] - class_cost[at(n_classes)]
+    if n_cuts == 0 or budget <= 0:
         return 0
+    fewest = 2.0
+    if n_classes > 2 and n_cuts > LONG:
+        fewest = max(fewest, math.exp(budget / (n_rows + n_classes) / unit))
     tie = np.int64(CUT_TIE * LN2 * unit * n_rows)
-    position, cost, n_cuts = _best_cut(
-        entries, lo, hi, counts, labels, sizes, n_rows, impurity, side, f, tie
-    )
-    if position == 0:
+    bar = min(np.int64(budget * n_rows / (n_rows + fewest)) + tie, impurity - tie)
+    table, costs, upper, best = tables[IMPURITY], sides[0], sides[1], 0
+    if len(table) == 1:
+        least = _try_all(table[0], running[0], points, costs)
+    else:
+        step = int(STRETCH * (1 - bar / impurity) * n_cuts) if n_cuts > LONG else 1
+        step = step if step > 2 else 1
+        least = _try_promising(table, fields, running, points, bar, tie, step, tried, costs, upper)
+    if least >= bar:
         return 0
-    surplus = float(impurity - cost) - f[n_cuts] / n_cuts - class_cost[n_classes] * unit
-    surplus += n_classes * (impurity / n_rows)
-    if surplus <= 2 * (cost / n_rows):  # the two sides' terms, below, come to at least this
-        return 0
-    _count_classes(entries, lo, position, counts, labels, side)
-    for _ in range(2):
-        side_rows, side_classes, side_impurity = _impurity(side, f)
-        surplus -= side_classes * (side_impurity / side_rows)
-        for c in range(len(side)):
-            side[c] = sizes[c] - side[c]
-    return position if surplus > 0 else 0
-
-
-@routine
-def _cut_levels(entries: Array, end: int, counts: Array, cuts: Array) -> bool:
-    """Start a bin at each drawn level after the first, and tell whether there is one."""
-    n_levels, new_value = 0, 1
-    for i in range(end):
-        new_value |= entries[i] & 1
-        if new_value and counts[entries[i] >> 1] > 0:
-            if n_levels:
-                _set_cut(cuts, i)
-            n_levels, new_value = n_levels + 1, 0
-    return n_levels > 1
+    while costs[at(best)] > least + tie:
+        best += 1
+    best = best + 1 if len(table) == 1 else tried[at(best)]
+    for lo, hi in ((points[0], points[at(best)]), (points[at(best)], points[at(n_cuts + 1)])):
+        impurity, n_rows, n_classes = describe(tables, fields, running, lo, hi)
+        budget -= impurity * (1 + n_classes / n_rows)
+    return best if budget > 0 else 0
 
 
 @kernel
 def _discretise(
-    task: int, slot: int, sorted_rows: Array, n_present: Array, categorical: Array, search: bool,
-    all_counts: Array, all_labels: Array, class_sizes: Array, f: Array, unit: float,
-    class_cost: Array, all_cuts: Array, n_bins: Array, scores: Array, scratch: Array,
+    task: int, slot: int, sorted_rows: Array, n_present: Array, categorical: Array,
+    class_sizes: Array, steps: Array, tables: Array, fields: Array, classes: Array,
+    unit: float, cut_cost: Array, class_cost: Array, f: Array,
+    cuts: Array, n_bins: Array, scores: Array, all_running: Array, lists: Array, sides: Array,
 ) -> None:  # fmt: skip
-    """One column of one resample. Bins are settled from left to right, and scored as they are."""
-    b, j = divmod(task, sorted_rows.shape[0])
-    entries, end, cuts = sorted_rows[j], n_present[j], all_cuts[b, j]
-    counts, labels, totals = all_counts[b], all_labels[b], class_sizes[b]
-    sizes, side, missing = scratch[slot, 0], scratch[slot, 1], scratch[slot, 2]
-    if categorical[j]:
-        if not _cut_levels(entries, end, counts, cuts):
-            return
-        search = False
-    _count_classes(entries, end, len(entries), counts, labels, missing)
-    n_known = 0
-    for c in range(len(totals)):
-        sizes[c] = totals[c] - missing[c]
-        n_known += sizes[c]
-    n_rows, _, impurity = _impurity(totals, f)
+    """One column of one resample. Bins are settled from left to right, and scored as they are.
 
+    `ends` is a stack of the points at which the segments still to be searched end.
+    """
+    b, j = at(task) // at(len(sorted_rows)), at(task) % at(len(sorted_rows))
+    running, points, ends = all_running[slot], lists[slot, 0], lists[slot, 1]
+    end, totals = n_present[j], class_sizes[b]
+    n_values = accumulate(sorted_rows[j], end, steps[b], running, points)
+    if n_values < 2:
+        return
+    n_rows = n_known = 0
     cell_mass = row_mass = chi_square = 0.0
-    lo, found = 0, 0
-    hi = end if search else _next_cut(cuts, lo, end)
-    while lo < end:
-        if hi - lo < end:
-            _count_classes(entries, lo, hi, counts, labels, sizes)
-        position = 0
-        if search:
-            position = _accepted_cut(
-                entries, lo, hi, counts, labels, sizes, side, f, unit, class_cost
-            )
-        if position:
-            _set_cut(cuts, position)
-            hi = position
+    first, last, depth, found = 0, 1 if categorical[j] else n_values, 0, 0
+    while first < n_values:
+        lo, hi = points[at(first)], points[at(last)]
+        segment = describe(tables, fields, running, lo, hi)
+        cut = _accepted_cut(
+            tables, fields, running, points[at(first) : at(last + 1)], segment,
+            unit, cut_cost, class_cost, lists[slot, 2], sides[slot],
+        )  # fmt: skip
+        if cut:
+            ends[at(depth)], last, depth = last, first + cut, depth + 1
             continue
-        if hi - lo == end:
+        if last - first == n_values:
             return
-        portion = _impurity(sizes, f)[0] / n_known  # of the rows, missing ones included
-        row_mass += xlogx(portion * n_rows)
+        if found:
+            cuts[b, j, at(lo >> 6)] |= at(1) << at(lo & 63)
+        else:
+            for c in range(len(totals)):
+                n_rows += totals[c]
+                n_known += read(running, classes, c, 0, end)
+        portion = segment[1] / n_known  # of the rows, missing ones included
+        row_mass += f[at(segment[1])] if n_known == n_rows else xlogx(portion * n_rows)
         for c in range(len(totals)):
-            cell, expected = sizes[c] + portion * missing[c], portion * totals[c]
-            cell_mass += xlogx(cell) if missing[c] else f[at(sizes[c])] / unit
+            own = read(running, classes, c, lo, hi)
+            missing = totals[c] - read(running, classes, c, 0, end)
+            cell, expected = own + portion * missing, portion * totals[c]
+            cell_mass += xlogx(cell) if missing else f[at(own)]
             if expected >= TINY:
                 chi_square += (cell - expected) ** 2 / expected
-        found += 1
-        lo, hi = hi, _next_cut(cuts, hi, end)
+        found, depth = found + 1, depth - 1
+        first, last = last, np.int64(ends[at(depth)]) if depth >= 0 else last + 1
 
-    class_entropy, bin_entropy = impurity / unit, f[at(n_rows)] / unit - row_mass  # times n_rows
+    class_entropy, bin_entropy = f[at(n_rows)], f[at(n_rows)] - row_mass  # times n_rows
+    for c in range(len(totals)):
+        class_entropy -= f[at(totals[c])]
     gain = class_entropy - (row_mass - cell_mass)
     n_bins[b, j] = found
-    if found and gain > NO_GAIN * n_rows:
+    if gain > NO_GAIN * n_rows:
         scores[INFO_GAIN, b, j] = gain / (n_rows * LN2)
         scores[CHI_SQUARE, b, j] = chi_square
         if bin_entropy >= TINY:

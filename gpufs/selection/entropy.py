@@ -10,12 +10,15 @@ from gpufs.selection.method import Evaluation, Method
 from gpufs.table import Table
 
 
+def ranked_by(statistic: int, batch: Batch) -> Evaluation:
+    return Evaluation(batch.shared(discretise).scores[statistic, ...], batch.shared(fisher_scores))
+
+
 class EntropyMethod(Method):
     statistic: ClassVar[int]
 
     def evaluate(self, batch: Batch) -> Evaluation:
-        scores = batch.shared(discretise).scores[self.statistic, ...]
-        return Evaluation(scores, batch.shared(fisher_scores))
+        return ranked_by(self.statistic, batch)
 
     def bytes_per_resample(self, table: Table) -> float:
         return super().bytes_per_resample(table) + table.n_features * (44 + table.n_samples / 8)

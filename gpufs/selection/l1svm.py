@@ -21,6 +21,7 @@ from gpufs.selection.ranking import select_best
 from gpufs.table import Table
 
 GROWTH = 16  # columns added at a time, or as many as are nonzero
+EASY_C = 10.0  # a larger C is reached by tenfold steps, each from the solution of the last
 SOLVED, FULL, STUCK = range(3)
 
 
@@ -107,10 +108,12 @@ def _fit(
             continue
         for i in share(n_rows):
             Z[0, i] = 1.0 if starts[b, c] <= i < starts[b, c + 1] else -1.0
-            slack[i], cost[i] = 1.0, 2 * C * counts[b, i]
+            slack[i] = 1.0
         store(w, 0, 0.0)
-        size, accuracy = 1, tol
+        size, accuracy, stage = 1, tol, min(C, EASY_C)
         while True:
+            for i in share(n_rows):
+                cost[i] = 2 * stage * counts[b, i]
             if not solve(Z, size, n_rows, slack, cost, spare, per_member[slot], accuracy):
                 store(status, b, STUCK)
                 return
@@ -133,7 +136,9 @@ def _fit(
                 return
             n_new = members[0]
             if n_new == 0 and accuracy <= tol:
-                break
+                if stage == C:
+                    break
+                stage = min(10 * stage, C)
             accuracy = max(tol, 0.05 * min(held[0] - 1, 1.0)) if n_new else tol
             for a in range(size, size + n_new):
                 j = members[a]

@@ -21,7 +21,7 @@ def best_first(device: Device, scores: Array, finer: Array, depth: int | None = 
     """(n_resamples, depth) int64: the best `depth` features in order, or all of them."""
     keys = order_keys(device, scores, finer)
     if depth is None or depth > INSERTION_LIMIT:
-        return device.xp.argsort(-keys, axis=1, stable=True)[:, :depth]
+        return _descending(device, keys, depth)
     order = device.empty((keys.shape[0], depth), "int64")
     device.launch(_best, keys.shape[0], keys, order, Scratch((depth,), "int64"))
     return order
@@ -30,6 +30,16 @@ def best_first(device: Device, scores: Array, finer: Array, depth: int | None = 
 def places(device: Device, order: Array) -> Array:
     """Each feature's place, from 0, in a full order."""
     return device.xp.argsort(order, axis=1, stable=False)
+
+
+def _descending(device: Device, keys: Array, depth: int | None) -> Array:
+    """A stable argsort, as two plain sorts that carry positions in the low half: much quicker."""
+    xp, low = device.xp, 2**32 - 1
+    position, keys = device.put(np.arange(keys.shape[1]), "int64"), 2**31 - keys
+    by_finer = xp.sort(((keys & low) - 2**31) << 32 | position, axis=1, stable=False) & low
+    keys = xp.take_along_axis(keys, by_finer, axis=1) & ~low | position
+    by_score = xp.sort(keys, axis=1, stable=False)[:, :depth] & low
+    return xp.take_along_axis(by_finer, by_score, axis=1)
 
 
 @routine
