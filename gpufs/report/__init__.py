@@ -1,26 +1,41 @@
-"""Reports, drawn from saved results alone."""
+"""Reports, drawn from saved results alone. matplotlib is loaded only when something is drawn.
+
+`page`, `drawing`, `charts`, `words` and `provenance` serve any kind of report.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gpufs.study.folder import writing
+from gpufs.report.outline import Outline
+from gpufs.report.page import Page
+from gpufs.report.summary import terminal_table
+from gpufs.study.record import Record
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["figures", "findings_table", "write_report"]
 
 
-def _summary(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    keys = ["dataset", "selector", "bags"]
-    summary = tables["stability"].groupby(keys, sort=False)[["jaccard", "jaccard_null"]].mean()
-    honest = tables["accuracy"].query("protocol == 'part'")
-    return summary.assign(accuracy=honest.groupby(keys)["accuracy"].mean()).round(3).reset_index()
+def write_report(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
+    """Write `report.html`, `figures/*.svg` and any tables that only the report works out."""
+    _page(tables, record).write(Path(folder))
 
 
-def findings_table(tables: Mapping[str, pd.DataFrame], record: dict[str, Any]) -> str:
-    """Means over the sizes and classifiers, for the terminal."""
-    return _summary(tables).to_string(index=False)
+def figures(tables: Mapping[str, pd.DataFrame], record: Record) -> dict[str, "Figure"]:
+    """Every figure of the report, by the name of its file under `figures/`."""
+    return _page(tables, record).figures()
 
 
-def write_report(folder: Path, tables: Mapping[str, pd.DataFrame], record: dict[str, Any]) -> None:
-    with writing(folder / "report.html") as file:
-        file.write(f"<!doctype html><meta charset=utf-8>{_summary(tables).to_html()}".encode())
+def findings_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
+    """The short table that the terminal shows."""
+    return terminal_table(Outline(tables, record))
+
+
+def _page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
+    from gpufs.report.study import study_page
+
+    return study_page(Outline(tables, record))

@@ -1,0 +1,96 @@
+"""The kinds of figure that reports are made of."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from gpufs.report import drawing
+from gpufs.report.drawing import DASHED, HOLLOW, REFERENCE, SOFT, Key, Look, style
+
+NO_LINE: Look = {"linestyle": "none"}
+Span = tuple[float, float]
+
+
+class Series(NamedTuple):
+    """Values, each with an optional companion to be judged against, which is drawn fainter."""
+
+    label: str
+    look: Look
+    values: Any
+    companion: Any = None
+    x: Any = None  # for `curves`
+
+
+class Level(NamedTuple):
+    """A dotted line to compare with. Without a label, it stays out of the legend."""
+
+    value: float
+    label: str = ""
+
+
+@style()
+def curves(
+    title: str, x_label: str, y_label: str, series: Sequence[Series], *, span: Span | None = None,
+    level: Level | None = None, companion: str = "",
+) -> Figure:  # fmt: skip
+    """Lines against a count, such as k. A series of one value is a point."""
+    keys = [Key(s.label, s.look | (NO_LINE if len(s.x) == 1 else {})) for s in series]
+    keys += _further_keys(series, level, Key(companion, {"color": SOFT} | DASHED))
+    figure, axes = drawing.panel(title, x_label, y_label, keys=keys)
+    drawing.scale(
+        axes, "x", drawing.limits(np.hstack([s.x for s in series])), whole=True, grid=False
+    )
+    drawing.scale(axes, "y", span or _span(series, level))
+    if level:
+        drawing.rules(axes, "y", [level.value], **REFERENCE)
+    for place, one in enumerate(series):
+        alone, step = len(one.x) == 1, max(1, len(one.x) // 4)
+        marks = one.look | {"markevery": (step * place // len(series), step)}
+        if alone:
+            marks |= {"markersize": 6.5, "zorder": 3}
+        if one.companion is not None:
+            faint = marks | HOLLOW | DASHED | ({} if alone else {"markersize": 3.5})
+            axes.plot(one.x, one.companion, **faint)
+        axes.plot(one.x, one.values, **marks)
+    return figure
+
+
+@style()
+def dots(
+    title: str, x_label: str, rows: Sequence[object], series: Sequence[Series], *,
+    span: Span | None = None, level: Level | None = None, companion: str = "",
+) -> Figure:  # fmt: skip
+    """One value of each series in each named row. A companion is hollow, and tied to its value."""
+    keys = [Key(s.label, s.look | NO_LINE) for s in series if s.label]
+    hollow = {"color": SOFT, "marker": "o"} | HOLLOW | NO_LINE
+    keys += _further_keys(series, level, Key(companion, hollow))
+    figure, axes = drawing.row_panel(
+        title, x_label, rows, row_height=0.06 + 0.07 * len(series), keys=keys
+    )
+    drawing.scale(axes, "x", span or _span(series, level))
+    if level:
+        drawing.rules(axes, "x", [level.value], **REFERENCE)
+    for place, one in enumerate(series):
+        y = np.arange(len(rows)) + (place + 1) / (len(series) + 1) - 0.5
+        if one.companion is not None:
+            axes.plot(*segments(one.companion, one.values, y), color=one.look["color"], lw=0.7)
+            axes.plot(one.companion, y, **one.look | HOLLOW | NO_LINE)
+        axes.plot(one.values, y, **one.look | NO_LINE)
+    return figure
+
+
+def segments(start: Any, end: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The x and y that draw a level segment at each y, as one line with gaps."""
+    return np.column_stack([start, end, np.full(len(y), np.nan)]).ravel(), np.repeat(y, 3)
+
+
+def _further_keys(series: Sequence[Series], level: Level | None, companion: Key) -> list[Key]:
+    keys = [companion] if any(one.companion is not None for one in series) else []
+    return keys + ([Key(level.label, REFERENCE)] if level and level.label else [])
+
+
+def _span(series: Sequence[Series], level: Level | None) -> Span:
+    values = [v for one in series for v in (one.values, one.companion) if v is not None]
+    return drawing.limits(np.hstack([*values, level.value if level else []]))

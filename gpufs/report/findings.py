@@ -1,0 +1,162 @@
+"""What a study found, in sentences. Each is worked out from the results."""
+
+import math
+
+import pandas as pd
+
+from gpufs.data.wording import counted
+from gpufs.report import words
+from gpufs.report.outline import OPTIMISTIC, Outline
+from gpufs.report.page import Finding
+from gpufs.report.words import joined, number, percent, points
+
+MOST_NAMED = 4  # with more datasets, a sentence names only the extremes
+MANY_ZEROS = 0.1  # of the selected features
+SAME_STABILITY = 0.02
+
+
+def findings(study: Outline) -> list[Finding]:
+    made = [
+        Finding("Accuracy", _accuracy(study), "accuracy"),
+        Finding("Stability", _stability(study), "stability"),
+        Finding("Selection bias", _gap(study), "gap"),
+        Finding("Bagging", _bagging(study), "bagging"),
+        Finding("Features", _features(study), "features"),
+        Finding("Zero scores", _zeros(study), "summary"),
+    ]
+    return [finding for finding in made if finding.text]
+
+
+def _by_dataset(values: pd.Series, worded: dict[str, str]) -> str:
+    if len(values) <= MOST_NAMED:
+        return joined(worded.values())
+    return f"between {worded[str(values.idxmin())]} and {worded[str(values.idxmax())]}"
+
+
+def _accuracy(study: Outline) -> str:
+    if not study.classifiers:
+        return ""
+    accuracy = study.means["accuracy"]
+    worded = {
+        name: f"{percent(accuracy[name], 0)} on {name} "
+        f"(guessing: {percent(study.baseline(name), 0)})"
+        for name in study.datasets
+    }
+    listed = _by_dataset(accuracy, worded)
+    if study.protocol == "part":
+        text = f"Held-out accuracy is {listed}."
+    else:
+        text = (
+            f"Accuracy under {OPTIMISTIC} is {listed}. The features were chosen with the test rows "
+            "in view, so new samples would score less: run protocols=[part] for a fair figure."
+        )
+    if weak := [name for name in study.datasets if not _beats_guessing(study, name)]:
+        text += f" On {joined(weak)} that is not clearly better than guessing the largest class."
+    if len(study.selectors) * len(study.classifiers) == 1:
+        pair = f"{study.title(study.selectors[0])} with {study.title(study.classifiers[0])}"
+        return f"{text} This is for {pair}, {study.quoted_at}."
+    over = [
+        counted(len(study.selectors), "selector"),
+        counted(len(study.classifiers), "classifier"),
+    ]
+    return f"{text} This is the mean, not the best, of {joined(over)}, {study.quoted_at}."
+
+
+def _beats_guessing(study: Outline, dataset: str) -> bool:
+    """By two binomial standard errors."""
+    described, baseline = study.datasets[dataset], study.baseline(dataset)
+    error = math.sqrt(baseline * (1 - baseline) / (described["n_groups"] or described["n_samples"]))
+    return bool(study.means["accuracy"][dataset] > baseline + 2 * error)
+
+
+def _stability(study: Outline) -> str:
+    if not study.has_null:
+        return (
+            "It can't be judged from this run: folds share most of their rows, so their lists "
+            "overlap even on noise. Run permutations=1 to see by how much."
+        )
+    means = study.means
+    worded = {
+        name: f"{number(means['jaccard'][name])} on {name} "
+        f"(shuffled labels: {number(means['jaccard_null'][name])})"
+        for name in study.datasets
+    }
+    text = f"The lists from two folds overlap by {_by_dataset(means['jaccard'], worded)}."
+    net = means["jaccard"] - means["jaccard_null"]
+    if weak := list(net.index[net < 0.1]):
+        text += f" On {joined(weak)} that is hardly more than noise gives, if at all."
+    by_selector = study.summary.groupby("selector", sort=False)[["jaccard", "jaccard_null"]].mean()
+    net = by_selector["jaccard"] - by_selector["jaccard_null"]
+    if net.max() - net.min() > SAME_STABILITY:
+        most, least = (
+            f"{study.title(name)} ({number(net[name], 2, '+')})"
+            for name in (str(net.idxmax()), str(net.idxmin()))
+        )
+        text += f" Net of that level, {most} is the steadiest and {least} the least steady."
+    return text
+
+
+def _gap(study: Outline) -> str:
+    if not study.has_gap:
+        return ""
+    gap = study.means["gap"]
+    worded = {name: f"{points(gap[name])} points on {name}" for name in study.datasets}
+    return (
+        f"Selecting once on all rows, {OPTIMISTIC}, instead of inside each fold changes the "
+        f"apparent accuracy by {_by_dataset(gap, worded)}."
+    )
+
+
+def _bagging(study: Outline) -> str:
+    if len(study.bags) < 2:
+        return ""
+    variants, most = study.variants, study.bags[-1]
+    by_bags = variants.groupby("bags").mean(numeric_only=True)
+    stability = variants.pivot_table("jaccard", ["dataset", "selector"], "bags")
+    others = [n for n in study.bags[:-1] if n <= 1] or study.bags[:1]
+
+    def level(bags: int) -> str:
+        null = by_bags["jaccard_null"][bags]
+        beside = number(null) if study.has_null else "not measured"
+        return f"{number(by_bags['jaccard'][bags])} with {words.bagged(bags)} (shuffled: {beside})"
+
+    def tally(bags: int) -> str:
+        steadier = (stability[most] - stability[bags] > SAME_STABILITY).sum()
+        return f"than with {words.bagged(bags)} in {steadier} of {counted(len(stability), 'case')}"
+
+    text = (
+        f"Mean stability is {level(most)}, against {joined(map(level, others))}. "
+        f"With {words.bagged(most)}, lists are steadier {joined(map(tally, others))}."
+    )
+    if study.classifiers:
+        change = by_bags["accuracy"][most] - by_bags["accuracy"][others[0]]
+        text += (
+            f" {study.accuracy_label} differs by {points(change)} points from that with "
+            f"{words.bagged(others[0])}."
+        )
+    return text
+
+
+def _features(study: Outline) -> str:
+    if len(study.datasets) > MOST_NAMED:
+        return ""
+    leaders = (
+        f"on {name}, {joined(top['feature'][:3])}" for name, top in study.top_features.items()
+    )
+    return f"Selected most often: {'; '.join(leaders)}."
+
+
+def _zeros(study: Outline) -> str:
+    summary = study.summary.assign(share=study.summary["zero_scored"] / study.summary["size"])
+    many = summary[summary["share"] >= MANY_ZEROS]
+    cases = [
+        f"{study.title(str(selector))} (up to {percent(rows['share'].max(), 0)}, on "
+        f"{joined(rows['dataset'], MOST_NAMED)})"
+        for selector, rows in many.groupby("selector", sort=False)
+    ]
+    if not cases:
+        return ""
+    return (
+        f"Many selected features scored zero with {joined(cases)}. The tie rule filled those "
+        "places, not the method."
+    )

@@ -1,0 +1,134 @@
+"""A study's tables, cut down to what its report speaks of."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import pandas as pd
+
+from gpufs.report import words
+from gpufs.study.record import Record
+from gpufs.study.summary import VARIANT
+
+USUAL_SIZE = 50
+N_TOP = 15
+RANKS = {"low": 0.1, "median": 0.5, "high": 0.9}
+OPTIMISTIC = "ALL (optimistic)"
+
+
+class Outline:
+    """Single figures are quoted at the size nearest `USUAL_SIZE`, and with the fewest bags.
+
+    Neither choice looks at the results. The best of many settings would be optimistic.
+    """
+
+    def __init__(self, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
+        self.tables, self.record, self.settings = tables, record, record["settings"]
+        self.accuracy, self.stability = tables["accuracy"], tables["stability"]
+        present = set(self.stability["dataset"])
+        self.datasets = {d["name"]: d for d in record["datasets"] if d["name"] in present}
+        self.selectors: list[str] = self.settings["selectors"]
+        self.classifiers: list[str] = self.settings["classifiers"]
+        self.bags: list[int] = sorted(self.settings["bags"])
+        self.protocol = "part" if "part" in self.settings["protocols"] else "all"
+        self.has_gap = bool(self.classifiers) and len(self.settings["protocols"]) == 2
+        self.has_null = self.settings["permutations"] > 0
+        sizes = _numbers(self.stability).groupby(self.stability["dataset"]).unique()
+        self.sizes: dict[str, list[int]] = {
+            name: sorted(int(k) for k in sizes[name] if pd.notna(k)) for name in self.datasets
+        }
+
+    def title(self, name: str) -> str:
+        return self.record["titles"].get(name, name)
+
+    def variant(self, selector: str, bags: int) -> str:
+        return self.title(selector) + (f", {words.bagged(bags)}" if bags else "")
+
+    def baseline(self, dataset: str) -> float:
+        """The accuracy of always guessing the largest class."""
+        described = self.datasets[dataset]
+        return max(described["classes"].values()) / described["n_samples"]
+
+    def quoted_size(self, dataset: str) -> int | None:
+        return min(self.sizes[dataset], key=lambda k: abs(k - USUAL_SIZE), default=None)
+
+    def quoted(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows at the quoted size, and those of methods that choose their own."""
+        k = _numbers(table)
+        wanted = pd.Series({name: self.quoted_size(name) for name in self.datasets}, dtype=float)
+        return table[k.isna() | (k == table["dataset"].map(wanted).astype(float))]
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """At the quoted size, one row for each dataset, selector, bags and classifier."""
+        return by_protocol(self.quoted(self.accuracy), self.protocol, [*VARIANT, "classifier"])
+
+    @cached_property
+    def variants(self) -> pd.DataFrame:
+        """`stability` at the quoted size, beside `scores` averaged over the classifiers."""
+        means = self.scores.drop(columns=["classifier", "size"]).groupby(VARIANT).mean()
+        return self.quoted(self.stability).join(means, on=VARIANT)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """The `variants` with the fewest bags: one row for each dataset and selector."""
+        return self.variants[self.variants["bags"] == self.bags[0]]
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """`summary` averaged over the selectors, by dataset."""
+        return self.summary.groupby("dataset", sort=False).mean(numeric_only=True)
+
+    @cached_property
+    def top_features(self) -> dict[str, pd.DataFrame]:
+        """By dataset, the features most often selected in the folds, pooled over the selectors."""
+        chosen = self.tables["selections"]
+        in_folds = (chosen["protocol"] == "part") & (chosen["bag"] == 0)
+        chosen = chosen[in_folds & (chosen["bags"] == self.bags[0])]
+        return {name: _top(chosen[chosen["dataset"] == name]) for name in self.datasets}
+
+    @property
+    def accuracy_label(self) -> str:
+        return "Accuracy" if self.protocol == "part" else f"Accuracy, {OPTIMISTIC}"
+
+    @cached_property
+    def quoted_sizes(self) -> str:
+        """Such as "at k = 50 or the method's own size"."""
+        sizes = {size for name in self.datasets if (size := self.quoted_size(name))}
+        kinds = set(self.stability["k"].unique())
+        parts = [f"k = {max(sizes)}"] if sizes else []
+        parts += ["all the features of a narrower set"] * (len(sizes) > 1)
+        parts += ["the matched size"] * ("matched" in kinds)
+        parts += ["the method's own size"] * ("auto" in kinds)
+        return f"at {' or '.join(parts)}"
+
+    @property
+    def quoted_at(self) -> str:
+        bags = "" if self.bags == [0] else f", with {words.bagged(self.bags[0])}"
+        return self.quoted_sizes + bags
+
+
+def by_protocol(accuracy: pd.DataFrame, protocol: str, keys: list[str]) -> pd.DataFrame:
+    """The rows of `protocol`, with the accuracy under ALL and its `gap` over them beside each."""
+    own = accuracy.loc[accuracy["protocol"] == protocol]
+    own = own[[*keys, "size", "accuracy", "balanced_accuracy"]]
+    optimistic = accuracy.loc[accuracy["protocol"] == "all", [*keys, "accuracy"]]
+    both = own.merge(optimistic.rename(columns={"accuracy": "optimistic"}), "left", on=keys)
+    return both.assign(gap=both["optimistic"] - both["accuracy"])
+
+
+def _top(chosen: pd.DataFrame) -> pd.DataFrame:
+    n_lists = (chosen["rank"] == 1).sum()
+    ranks = chosen.groupby("index")["rank"]
+    table = pd.DataFrame({"frequency": ranks.size() / n_lists, "mean": ranks.mean()})
+    table = table.sort_values(["frequency", "mean"], ascending=[False, True]).head(N_TOP)
+    kept = chosen[chosen["index"].isin(table.index)].groupby("index")
+    spread = {name: kept["rank"].quantile(q) for name, q in RANKS.items()}
+    names = kept[["feature", "higher_in"]].first().astype(str)
+    return table.assign(**spread).join(names).reset_index()
+
+
+def _numbers(table: pd.DataFrame) -> pd.Series:
+    """`k`, with NaN for "auto" and "matched"."""
+    codes, labels = pd.factorize(table["k"])
+    sizes = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(float)
+    return pd.Series(sizes[codes], table.index)
