@@ -1,6 +1,6 @@
-"""Compiles kernels for CUDA, where a team is a thread block."""
+"""Compiles kernels for CUDA, where a team is a thread block of one warp."""
 
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,17 +12,40 @@ if not hasattr(np, "row_stack"):  # numba-cuda refers to this alias, which NumPy
 
 from numba import cuda
 
-LANES = 32  # the most that a team may have
-
 body: Any = None  # each driver sees its own kernel here
 
 
-def _jit(function: Any, finite: bool = False) -> Any:
-    return cuda.jit(device=True)(function)
+class CudaCompiler:
+    """For teams of `lanes` threads, a power of two up to 32. Tests pass the simulator's `jit`."""
 
+    def __init__(self, lanes: int, jit: Callable[..., Any] = cuda.jit) -> None:
+        self._jit, self._kernels = jit, dict[kernels.Kernel, Any]()
+        routine = jit(device=True)
 
-def _share(n: int) -> range:
-    return range(np.int64(cuda.threadIdx.x), np.int64(n), np.int64(cuda.blockDim.x))
+        def share(n: int) -> range:
+            return range(np.int64(cuda.threadIdx.x), np.int64(n), lanes)
+
+        self._compiler = kernels.Compiler(
+            lambda function, finite: routine(function),
+            {
+                kernels.share: routine(share),
+                kernels.leader: routine(_leader),
+                kernels.sync: routine(_sync),
+                kernels.team_sum: routine(_reduction(routine(_add), np.float64, lanes)),
+                kernels.team_min: routine(_reduction(routine(_least), np.float64, lanes)),
+                kernels.team_max_key: routine(_reduction(routine(_most), np.int64, lanes)),
+                kernels.popcount: routine(_popcount),
+            },
+        )
+
+    def __call__(self, kernel: kernels.Kernel) -> Any:
+        """The CUDA kernel `(n_tasks, n_slots, args)`, which is cached on disk."""
+        if kernel not in self._kernels:
+            loop = _block_per_task if kernel.team else _thread_per_task
+            # Nothing else is linked in, so link-time optimisation would only compile it twice.
+            jit = self._jit(cache=True, lto=False)
+            self._kernels[kernel] = jit(self._compiler.driver(loop, kernel))
+        return self._kernels[kernel]
 
 
 def _leader() -> bool:
@@ -37,35 +60,30 @@ def _popcount(word: int) -> np.int64:
     return np.int64(cuda.popc(word))
 
 
-def _reduction(combine: Any, dtype: Any) -> Any:
-    """Every lane combines all lanes' values in the same order, so all get the same bits."""
-    combine = _jit(combine)
+def _add(a: Any, b: Any) -> Any:
+    return a + b
+
+
+def _least(a: Any, b: Any) -> Any:
+    return min(a, b)
+
+
+def _most(a: Any, b: Any) -> Any:
+    return max(a, b)
+
+
+def _reduction(combine: Any, dtype: Any, lanes: int) -> Any:
+    """Lanes swap partial results in pairs. `combine` commutes, so all end with the same bits."""
+    everyone, n_rounds = 2**lanes - 1, lanes.bit_length() - 1
 
     def reduce(value: Any) -> Any:
-        values = cuda.shared.array(LANES, dtype)
-        values[cuda.threadIdx.x] = value
-        cuda.syncthreads()
-        result = values[0]
-        for lane in range(1, cuda.blockDim.x):
-            result = combine(result, values[lane])
-        cuda.syncthreads()
+        result = dtype(value)
+        cuda.syncthreads()  # a shuffle alone does not order the lanes' writes
+        for step in range(n_rounds):
+            result = combine(result, cuda.shfl_xor_sync(everyone, result, 1 << step))
         return result
 
-    return _jit(reduce)
-
-
-_compiler = kernels.Compiler(
-    _jit,
-    {
-        kernels.share: _jit(_share),
-        kernels.leader: _jit(_leader),
-        kernels.sync: _jit(_sync),
-        kernels.team_sum: _reduction(lambda a, b: a + b, np.float64),
-        kernels.team_min: _reduction(lambda a, b: min(a, b), np.float64),
-        kernels.team_max_key: _reduction(lambda a, b: max(a, b), np.int64),
-        kernels.popcount: _jit(_popcount),
-    },
-)
+    return reduce
 
 
 def _block_per_task(n_tasks: int, n_slots: int, args: tuple[Any, ...]) -> None:
@@ -80,13 +98,3 @@ def _thread_per_task(n_tasks: int, n_slots: int, args: tuple[Any, ...]) -> None:
     if slot < n_slots:
         for task in range(slot, n_tasks, n_slots):
             body(task, slot, *args)
-
-
-def driver(kernel: kernels.Kernel) -> Any:
-    """The Python source of the CUDA kernel `(n_tasks, n_slots, args)`."""
-    return _compiler.driver(_block_per_task if kernel.team else _thread_per_task, kernel)
-
-
-@cache
-def compiled(kernel: kernels.Kernel) -> Any:
-    return cuda.jit(cache=True)(driver(kernel))

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from math import prod
 from typing import Any, TypeVar
@@ -33,6 +34,7 @@ class Device(ABC):
     memory: int  # bytes that one block of work may take
     span: int  # columns in one task, where a resample's columns are shared among tasks
     cached_span: int  # columns that a task goes over again and again before it moves on
+    note = ""  # what the user should be told of the choice of this device
 
     @abstractmethod
     def describe(self) -> str:
@@ -45,6 +47,13 @@ class Device(ABC):
     @abstractmethod
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         """Run `kernel` for tasks 0 to `n_tasks` - 1. Arrays that it writes must be contiguous."""
+
+    def active(self) -> AbstractContextManager[None]:
+        """Within this, new arrays are made on this device, and lack of memory is a MemoryError."""
+        return nullcontext()
+
+    def wait(self) -> None:  # noqa: B027
+        """Return once all the work handed to the device is done."""
 
     def put(self, array: Any, dtype: str | None = None) -> Array:
         """Send a host array to the device."""
@@ -77,7 +86,8 @@ class Device(ABC):
             n_blocks = -(-(n_items - start) // most)
             size = -(-(n_items - start) // n_blocks)
             try:
-                result = work(slice(start, start + size))
+                with self.active():
+                    result = work(slice(start, start + size))
             except MemoryError:
                 if size == 1:
                     raise

@@ -4,10 +4,10 @@ A kernel is `body(task, slot, *args)`. `Device.launch` calls it once for each ta
 the first axis of its `Scratch` arguments. A body allocates nothing, and calls only `math`, NumPy's
 scalar types, routines and the primitives below.
 
-A team kernel gives each task to several lanes: one on a CPU, a thread block on a GPU. All lanes
+A team kernel gives each task to several lanes: one on a CPU, a warp on a GPU. All lanes
 run the whole body and must take the same branches around `sync` and the team reductions. Loops
 over `share(n)` are dealt out among them, always alike, so a lane may read back what it wrote in
-such a loop; anything another lane wrote needs a `sync` first.
+such a loop; anything another lane wrote needs a `sync` or a team reduction first.
 """
 
 import hashlib

@@ -1,0 +1,32 @@
+"""Asks NVIDIA's driver what is there. That takes a moment, where importing CuPy takes seconds."""
+
+import ctypes
+import sys
+from typing import NamedTuple
+
+LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+STUB, NO_DEVICE = 34, 100  # the driver's codes for a stand-in library, and for no visible GPU
+
+
+class Driver(NamedTuple):
+    version: int = 0  # the newest major version of CUDA that it can run
+    has_gpu: bool = False
+    fault: str = ""  # why no GPU can be used, as a clause
+
+
+def ask_driver() -> Driver:
+    try:
+        library = ctypes.CDLL(LIBRARY)
+    except OSError:
+        return Driver(fault="no NVIDIA driver is installed")
+    version, count = ctypes.c_int(), ctypes.c_int()
+    library.cuDriverGetVersion(ctypes.byref(version))
+    status = library.cuInit(0) or library.cuDeviceGetCount(ctypes.byref(count))
+    major = version.value // 1000
+    if status in (STUB, NO_DEVICE) or (not status and not count.value):
+        return Driver(major, False, "the NVIDIA driver sees no GPU")
+    if status:
+        return Driver(major, True, f"the NVIDIA driver does not start (CUDA error {status})")
+    if major < 12:
+        return Driver(major, True, f"the NVIDIA driver is for CUDA {major}, not 12 or newer")
+    return Driver(major, True)
