@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from gpufs.errors import warn
 from gpufs.study.folder import Folder, read_record
 from gpufs.study.record import Record
 from gpufs.study.run import Study
@@ -73,6 +74,8 @@ def run_study(data: Any = None, **keys: Any) -> Results:
     written unless `output` names a folder; a broken run then carries on from what it saved there.
     """
     study = Study(Settings.parse({"data": data, **keys}))
+    if note := study.record["device_note"]:
+        warn(note)
     output = study.settings.output
     return finish(study, None if output is None else Path(output).expanduser())
 

@@ -62,8 +62,12 @@ def gpu_fault() -> str:
     try:
         return "" if _computes(open_gpu(None, None)) else "it got a trial sum wrong"
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())[:300]
-        return f"a trial run failed ({cause.rstrip(':.')})"
+        return f"a trial run failed ({described(error)})"
+
+
+def described(error: Exception) -> str:
+    """On one line. A compiler's message can run to pages."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(":.")
 
 
 def install_command(extra: str) -> str:

@@ -1,32 +1,72 @@
 """Library classifiers by name: cuML's on a GPU that has it, else scikit-learn's."""
 
 from collections.abc import Mapping
+from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from inspect import signature
 from typing import Any
 
+from gpufs.backend.choice import described, install_command
+from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.device import Device
 
-
-def library_for(device: Device) -> str:
-    return "cuml" if device.name == "cuda" and find_spec("cuml") else "sklearn"
+MOST_BINS = 128  # of a column, in cuML's forest
 
 
-def estimator(library: str, path: str, parameters: Mapping[str, Any]) -> Any:
+def estimator(device: Device, path: str, parameters: Mapping[str, Any], n_rows: int) -> Any:
     """`path` is a class such as "svm.SVC", which both libraries keep in the same module."""
+    library = "cuml" if device.name == "cuda" and not cuml_fault() else "sklearn"
     module, name = path.rsplit(".", 1)
     constructor = getattr(import_module(f"{library}.{module}"), name)
     parameters, accepted = dict(parameters), signature(constructor).parameters
-    if library == "cuml":
-        parameters["output_type"] = "cupy"
     if "random_state" not in accepted:  # cuML's linear solvers draw nothing
         parameters.pop("random_state", None)
+    if "n_bins" in accepted:  # cuML warns at every fit of more bins than rows
+        parameters["n_bins"] = min(n_rows, MOST_BINS)
     if name == "LogisticRegression" and "alpha" in accepted:  # scikit-learn 1.10 retires C
         parameters["alpha"] = 1 / parameters.pop("C")
-    return constructor(**parameters)
+    return answering_on(device, constructor(**parameters))
 
 
-def takes_device_arrays(model: Any) -> bool:
-    """Whether the model is cuML's."""
-    return type(model).__module__.partition(".")[0] == "cuml"
+def answering_on(device: Device, model: Any) -> Any:
+    """The model, set to predict in the kind of array that it is given."""
+    if library_of(model) == "cuml":
+        model.set_params(output_type="cupy" if device.name == "cuda" else "numpy")
+    return model
+
+
+def home_of(model: Any, device: Device) -> Device:
+    """Where the model's input should be. Only cuML takes arrays on a GPU."""
+    return device if device.name == "cpu" or library_of(model) == "cuml" else CpuDevice()
+
+
+def runs_on(model: Any) -> str:
+    library = library_of(model)
+    return f"{library} on {'cuda' if library == 'cuml' else 'cpu'}"
+
+
+def library_of(model: Any) -> str:
+    """The package of the model's class, or "cuml" for any class derived from one of cuML's."""
+    packages = [kind.__module__.partition(".")[0] for kind in type(model).__mro__]
+    return "cuml" if "cuml" in packages else packages[0]
+
+
+def fallback_note(device: Device) -> str:
+    """What to tell a user who has a GPU, and whose library classifiers will not run on it."""
+    if device.name != "cuda" or not cuml_fault():
+        return ""
+    return (
+        f"Library classifiers run on the CPU, with scikit-learn: {cuml_fault()}. "
+        f"To run them on the GPU: `{install_command('cuml')}`."
+    )
+
+
+@cache
+def cuml_fault() -> str:
+    """Why cuML can't be used, as a clause, or "" if it can."""
+    try:
+        import_module("cuml")
+    except Exception as error:
+        absent = isinstance(error, ModuleNotFoundError) and error.name == "cuml"
+        return "cuML is not installed" if absent else f"cuML fails to import ({described(error)})"
+    return ""

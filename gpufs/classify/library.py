@@ -1,6 +1,7 @@
 """Estimators from scikit-learn, cuML or elsewhere, fitted on one subset after another."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -22,38 +23,44 @@ class LibraryClassifier(Classifier):
         """An unfitted estimator."""
 
     def runs_on(self, device: Device) -> str:
-        model = self.new_model(device, 1)
-        place = device.name if libraries.takes_device_arrays(model) else "cpu"
-        return f"{type(model).__module__.partition('.')[0]} on {place}"
+        return libraries.runs_on(self.new_model(device, 1))
 
     def evidence(self, split: Split) -> Array:
-        """1 for the predicted class."""
-        device, xp, resamples = split.device, split.device.xp, split.batch.resamples
-        on_device = libraries.takes_device_arrays(self.new_model(device, 1))
+        """1 for the predicted class. With one class, or no column that varies, all tie."""
+        device, resamples = split.device, split.batch.resamples
+        home = libraries.home_of(self.new_model(device, 1), device)
         train, test, inside = _standardised(split)
+        usable = inside & device.get(device.xp.any(train != 0.0, axis=2))[:, None]
         rows, weights = device.get(split.batch.rows), device.get(split.batch.weights).astype(int)
-        space, send = (xp, device.put) if on_device else (np, np.asarray)
-        if not on_device:
+        if home is not device:
             train, test = device.get(train), device.get(test)
         evidence = np.zeros((*inside.shape[:2], split.n_test, resamples.n_classes))
         for b in range(split.n_resamples):
             draws = np.repeat(np.arange(rows.shape[1]), weights[b])
             classes, y = np.unique(resamples.labels[b, rows[b, draws]], return_inverse=True)
-            if len(classes) == 1:
-                continue
-            X, y = space.take(train[b, ...], send(draws), axis=1).T, send(y.astype(np.int32))
-            varying = space.any(X != 0.0, axis=0)
-            usable = inside[b] & (device.get(varying) if on_device else varying)
-            sizes, answers = np.flatnonzero(usable.any(axis=1)), []
-            for s in sizes:
-                columns = send(np.flatnonzero(usable[s]))
-                model = self.new_model(device, len(draws))
-                model.fit(space.take(X, columns, axis=1), y)
-                answers.append(model.predict(space.take(test[b, ...].T, columns, axis=1)))
-            if answers:
-                found = device.get(xp.stack(answers)) if on_device else np.stack(answers)
-                evidence[b, sizes] = np.eye(resamples.n_classes)[classes[found.astype(int)]]
+            sizes = np.flatnonzero(usable[b].any(axis=1))
+            if len(classes) > 1 and len(sizes):
+                X = home.xp.take(train[b, ...], home.put(draws), axis=1).T
+                found = self._predictions(device, home, X, y, test[b, ...].T, usable[b, sizes])
+                evidence[b, sizes] = np.eye(resamples.n_classes)[classes[found]]
         return device.put(evidence)
+
+    def _predictions(
+        self, device: Device, home: Device, X: Array, y: np.ndarray, test: Array, masks: np.ndarray
+    ) -> np.ndarray:
+        """(len(masks), n_test): from one fit on each mask's columns. The arrays are at `home`."""
+        xp, labels, answers = home.xp, home.put(y, "int32"), []
+        for mask in masks:
+            columns, model = home.put(np.flatnonzero(mask)), self.new_model(device, len(y))
+            model.fit(xp.take(X, columns, axis=1), labels)
+            answers.append(xp.reshape(model.predict(xp.take(test, columns, axis=1)), (-1,)))
+        return home.get(xp.stack(answers)).astype(int)
+
+
+def fallback_note(classifiers: Iterable[Classifier], device: Device) -> str:
+    """A sentence or two if some of these could run on the GPU but will not, else ""."""
+    named = any(isinstance(classifier, Named) for classifier in classifiers)
+    return libraries.fallback_note(device) if named else ""
 
 
 def _standardised(split: Split) -> Design:
@@ -90,7 +97,7 @@ class Custom(LibraryClassifier):
         model = clone(self.model)
         unset = [name for name, value in model.get_params().items() if value is None]
         seeds = {name: 0 for name in unset if name.endswith("random_state")}
-        return model.set_params(**seeds) if seeds else model
+        return libraries.answering_on(device, model.set_params(**seeds) if seeds else model)
 
 
 class Named(LibraryClassifier):
@@ -103,9 +110,7 @@ class Named(LibraryClassifier):
         return self.fixed | asdict(self)  # type: ignore[call-overload]
 
     def new_model(self, device: Device, n_rows: int) -> Any:
-        return libraries.estimator(
-            libraries.library_for(device), self.path, self.parameters(n_rows)
-        )
+        return libraries.estimator(device, self.path, self.parameters(n_rows), n_rows)
 
 
 @dataclass(frozen=True)

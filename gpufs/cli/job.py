@@ -64,7 +64,8 @@ def _instantiated(value: Any) -> Any:
 
 def _where(record: dict[str, Any]) -> str:
     unasked = record["settings"]["device"] == "auto" and record["device"] == "cpu"
-    return f"Running on: {record['hardware']}" + (" (no usable GPU found)." if unasked else ".")
+    line = f"Running on: {record['hardware']}" + (" (no usable GPU found)." if unasked else ".")
+    return f"{line} {record['device_note']}".rstrip()
 
 
 def _show_warning(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gpufs.backend import Array, Device, Scratch
-from gpufs.backend.kernels import at, kernel
+from gpufs.backend.kernels import at, kernel, share, team_kernel
 
 
 class Election(NamedTuple):
@@ -61,14 +61,15 @@ def elect(device: Device, ballots: Array, keys: Array, depths: Array, seats: Arr
     return election
 
 
-@kernel
+@team_kernel
 def _list(
     task: int, slot: int, mask: Array, places: Array, n_chunks: int, positions: Array
 ) -> None:
     b, chunk = task // n_chunks, task % n_chunks
-    for j in range(chunk * mask.shape[1] // n_chunks, (chunk + 1) * mask.shape[1] // n_chunks):
-        if mask[b, at(j)]:
-            positions[b, places[b, j]] = j
+    lo, hi = chunk * mask.shape[1] // n_chunks, (chunk + 1) * mask.shape[1] // n_chunks
+    for j in share(hi - lo):
+        if mask[b, at(lo + j)]:
+            positions[b, places[b, lo + j]] = lo + j
 
 
 @kernel

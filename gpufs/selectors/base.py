@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,17 @@ from gpufs.selectors.inputs import as_labels, as_resamples, as_table, on_host
 from gpufs.table import Table
 
 Reading = Callable[[Tally, np.ndarray | None], Any]
+
+
+def _on_its_device(method: Callable[..., Any]) -> Callable[..., Any]:
+    """`X` may be on another GPU than the current one."""
+
+    @wraps(method)
+    def run(self: Any, X: Any, *args: Any) -> Any:
+        with device_of(X).active():
+            return method(self, X, *args)
+
+    return run
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -46,6 +58,7 @@ class Selector(SelectorMixin, BaseEstimator):
         """`X` may be NumPy, CuPy, pandas or SciPy sparse, with NaN for missing cells."""
         return self._fit(X, y, None)
 
+    @_on_its_device
     def _fit(self, X: Any, y: Any, groups: np.ndarray | None) -> Self:
         table = as_table(X, self._categorical())
         classes, codes = as_labels(X, y, table.n_samples)
@@ -80,6 +93,7 @@ class Selector(SelectorMixin, BaseEstimator):
         """(n_resamples, n_features) booleans: `get_support()` on each resample, as above."""
         return self._on_resamples(X, y, counts, Tally.mask)
 
+    @_on_its_device
     def _on_resamples(self, X: Any, y: Any, counts: Any, read: Reading) -> Array:
         table = as_table(X, self._categorical())
         blocks = self._read(table, as_resamples(X, y, counts, table.n_samples), read, None)
@@ -105,7 +119,8 @@ class Selector(SelectorMixin, BaseEstimator):
         support, device = self.get_support(), device_of(X)
         if X.ndim != 2 or X.shape[1] != len(support):
             raise InputError(f"X has shape {X.shape}, but was fitted with {len(support)} features.")
-        return device.xp.take(X, device.put(np.flatnonzero(support)), axis=1)
+        with device.active():
+            return device.xp.take(X, device.put(np.flatnonzero(support)), axis=1)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)

@@ -14,6 +14,7 @@ import numpy as np
 
 import gpufs
 from gpufs.backend import Device
+from gpufs.classify.library import fallback_note
 from gpufs.data import Dataset, encode_labels
 from gpufs.study.settings import DATA, RUN, STUDY, Settings
 
@@ -43,6 +44,7 @@ def new_record(
         "titles": {name: getattr(part, "title", name) for name, part in parts.items()},
         "device": device.name,
         "hardware": device.describe(),
+        "device_note": device.note or fallback_note(settings.models.values(), device),
         "ran_on": dict.fromkeys(settings.methods, f"gpufs on {device.name}")
         | {name: model.runs_on(device) for name, model in settings.models.items()},
         "versions": _versions(),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+from gpufs.backend import DEVICES
 from gpufs.classify import CLASSIFIERS, Classifier
 from gpufs.classify.library import Custom
 from gpufs.errors import InputError, unknown
@@ -18,7 +19,6 @@ from gpufs.selection.tally import AGGREGATES
 
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
-DEVICES = ("auto", "cpu", "cuda")
 MOST_SIZES = 100_000
 
 # What a key governs. Only STUDY keys, with the data as loaded, identify a result.
