@@ -79,6 +79,11 @@ class Table:
     def _grouped_levels(self) -> np.ndarray:
         return self.n_levels[self._grouping[self.n_numeric :]]
 
+    @property
+    def first_indicators(self) -> np.ndarray:
+        """Where each categorical column starts in `design`."""
+        return self.n_numeric + np.cumsum(self._grouped_levels) - self._grouped_levels
+
     @cached_property
     def design(self) -> Array:
         """`grouped`, with each categorical column spread into indicators, NaN where missing.
@@ -118,7 +123,7 @@ class Table:
             return values
         xp, put = self.device.xp, self.device.put
         n_levels = self._grouped_levels
-        first, last = put(self.n_numeric + np.cumsum(n_levels) - n_levels), put(n_levels - 1)
+        first, last = put(self.first_indicators), put(n_levels - 1)
         merged = xp.take(values, first, axis=1)
         for level in range(1, int(n_levels.max())):
             own = last >= level

@@ -62,7 +62,7 @@ class CFS(SubsetMethod):
     title = "CFS"
 
     def choose(self, batch: Batch, found: Candidates) -> Array:
-        return search(batch, found, found.order[:, :POOL])
+        return search(batch, found, found.order[:, : min(POOL, found.order.shape[1])])
 
 
 @dataclass(frozen=True)

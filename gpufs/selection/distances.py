@@ -54,6 +54,19 @@ def distances(batch: Batch, queries: slice) -> Array:
     return result
 
 
+def listed_distances(batch: Batch, queries: slice, lists: Array, lengths: Array) -> Array:
+    """(n_resamples, queries, longest list): from each query to the places in its own list."""
+    table, device = batch.table, batch.device
+    result = device.empty((*lengths.shape, max(1, int(device.xp.max(lengths)))))
+    device.launch(
+        _listed_distances,
+        batch.n_resamples * lengths.shape[1],
+        *(table.grouped, table.n_plain, table.n_numeric, batch.rows, *batch.shared(metric)),
+        *(queries.start, lists, lengths, result),
+    )
+    return result
+
+
 @team_kernel
 def _ranges(
     task: int, slot: int, X: Array, rows: Array, starts: Array, span: int, scale: Array, base: Array
@@ -85,6 +98,34 @@ def difference(x: float, y: float, scale: float, base: float, categorical: bool)
     return unknown if math.isnan(known) else known if known < 1 else 1.0
 
 
+@routine
+def _mixed_distance(x: Array, y: Array, scale: Array, base: Array, n_numeric: int) -> float:
+    """This lane's part of it, over columns of any kind."""
+    total = 0.0
+    for j in share(len(x)):
+        total += difference(x[j], y[j], scale[j], base[j], j >= n_numeric)
+    return total
+
+
+@team_kernel
+def _listed_distances(
+    task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array,
+    scales: Array, bases: Array, first_query: int, lists: Array, lengths: Array, result: Array,
+) -> None:  # fmt: skip
+    b, q = divmod(task, result.shape[1])
+    x, scale, base = X[all_rows[b, first_query + q]], scales[b], bases[b, n_plain:]
+    for i in range(lengths[b, q]):
+        y = X[all_rows[b, lists[b, q, i]]]
+        total = _mixed_distance(
+            x[n_plain:], y[n_plain:], scale[n_plain:], base, n_numeric - n_plain
+        )
+        for j in share(n_plain):
+            total += abs(x[j] - y[j]) * scale[j]
+        total = team_sum(total)
+        if leader():
+            result[b, q, i] = total
+
+
 @team_kernel
 def _distances(
     task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
@@ -112,10 +153,8 @@ def _distances(
         scale, base = scales[b, n_plain:], bases[b, n_plain:]
         for q in range(len(queries)):
             for o in range(q if top == left else 0, len(others)):
-                x, y, total = X[queries[q], n_plain:], X[others[o], n_plain:], 0.0
-                for j in share(len(x)):
-                    total += difference(x[j], y[j], scale[j], base[j], j >= n_numeric - n_plain)
-                total = team_sum(total)
+                x, y = X[queries[q], n_plain:], X[others[o], n_plain:]
+                total = team_sum(_mixed_distance(x, y, scale, base, n_numeric - n_plain))
                 if leader():
                     sums[q * TILE + o] += total
     sync()

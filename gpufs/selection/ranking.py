@@ -20,6 +20,8 @@ def order_keys(device: Device, scores: Array, finer: Array) -> Array:
 def best_first(device: Device, scores: Array, finer: Array, depth: int | None = None) -> Array:
     """(n_resamples, depth) int64: the best `depth` features in order, or all of them."""
     keys = order_keys(device, scores, finer)
+    if depth is not None:
+        depth = min(depth, keys.shape[1])
     if depth is None or depth > INSERTION_LIMIT:
         return _descending(device, keys, depth)
     order = device.empty((keys.shape[0], depth), "int64")

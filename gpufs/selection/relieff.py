@@ -7,9 +7,10 @@ from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel
 from gpufs.batch import Batch
 from gpufs.parameters import check_whole
-from gpufs.selection.distances import TILE, difference, distances, metric
+from gpufs.selection.distances import TILE, difference, distances, listed_distances, metric
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
+from gpufs.selection.shortlist import TALL, pays, rounded_columns, shortlist
 from gpufs.table import DISTANCE_TIE, Table
 
 NOISE = 1e-14  # scores lie in [-1, 1]; one nearer to 0 than this is rounding error
@@ -39,20 +40,26 @@ class ReliefF(Method):
 
     def bytes_per_resample(self, table: Table) -> float:
         pairs = BYTES_PER_PAIR * table.n_samples**2
-        return super().bytes_per_resample(table) + 32 * table.n_features + pairs
+        cells = 2 * table.n_samples * rounded_columns(table) if table.n_samples >= TALL else 0
+        return super().bytes_per_resample(table) + 32 * table.n_features + pairs + cells
 
     def _contribution(self, batch: Batch, queries: slice) -> Array:
         """What these queries add to the scores of the columns of `Table.grouped`."""
         table, device = batch.table, batch.device
-        pulls = distances(batch, queries)  # overwritten with the neighbours' weights
-        neighbours = device.empty(pulls.shape, "int32")
-        n_found = device.zeros(pulls.shape[:2], "int64")
+        n_neighbors = min(int(self.n_neighbors), batch.most_draws)
+        listed = pays(batch, n_neighbors)
+        if listed:
+            neighbours, n_found = shortlist(batch, queries, n_neighbors)
+            pulls = listed_distances(batch, queries, neighbours, n_found)
+        else:
+            pulls = distances(batch, queries)
+            neighbours = device.empty(pulls.shape, "int32")
+            n_found = device.zeros(pulls.shape[:2], "int64")
         device.launch(
             _find_neighbours,
             batch.n_resamples * pulls.shape[1],
-            *(batch.weights, batch.starts, batch.class_sizes, queries.start),
-            *(pulls, neighbours, n_found),
-            Scratch((min(int(self.n_neighbors), batch.most_draws),)),
+            *(batch.weights, batch.starts, batch.class_sizes, queries.start, listed),
+            *(pulls, neighbours, n_found, Scratch((n_neighbors,))),
         )
         scores = device.empty((batch.n_resamples, table.n_features))
         device.launch(
@@ -66,14 +73,18 @@ class ReliefF(Method):
 
 @routine
 def _reach(
-    distance: Array, copies: Array, lo: int, hi: int, query: int, nearest: Array
+    distance: Array, places: Array, copies: Array, lo: int, hi: int, query: int, nearest: Array
 ) -> tuple[float, int]:
-    """The distance of the last neighbour among rows `lo` to `hi`, and how many there are."""
+    """The distance of the last neighbour among `places[lo:hi]`, and how many neighbours there are.
+
+    The length of the scratch array `nearest` is the number wanted.
+    """
     wanted, n_held, bar = len(nearest), 0, math.inf
     for i in range(lo, hi):
         d = distance[at(i)]
         if d < bar:
-            for _ in range(min(int(copies[i]) - (1 if i == query else 0), wanted)):
+            row = places[at(i)]
+            for _ in range(min(int(copies[at(row)]) - (1 if row == query else 0), wanted)):
                 if d < bar:
                     n_held = min(n_held + 1, wanted)
                     place = n_held - 1
@@ -88,9 +99,12 @@ def _reach(
 @kernel
 def _find_neighbours(
     task: int, slot: int, weights: Array, starts: Array, class_sizes: Array, first_query: int,
-    pulls: Array, all_neighbours: Array, n_found: Array, scratch: Array,
+    listed: bool, pulls: Array, all_neighbours: Array, n_found: Array, scratch: Array,
 ) -> None:  # fmt: skip
-    """Replace one query's distances by its neighbours' weights: negative in its own class."""
+    """Replace one query's distances by its neighbours' weights: negative in its own class.
+
+    The distances are to all places, or if `listed` to the `n_found` places in its `neighbours`.
+    """
     b, q = divmod(task, pulls.shape[1])
     query, n_classes = first_query + q, class_sizes.shape[1]
     if query >= starts[b, n_classes]:
@@ -100,22 +114,27 @@ def _find_neighbours(
     for c in range(n_classes):
         n_draws += class_sizes[b, c]
         own = c if starts[b, c] <= query else own
-    found = 0
+    for i in range(0 if listed else starts[b, n_classes]):
+        neighbours[i] = i
+    found = hi = 0
     for c in range(n_classes):
-        lo, hi = starts[b, c], starts[b, c + 1]
-        reach, n_places = _reach(values, copies, lo, hi, query, scratch[slot])
+        lo, hi = hi, hi if listed else starts[b, c + 1]
+        while listed and hi < n_found[b, q] and neighbours[hi] < starts[b, c + 1]:
+            hi += 1
+        last, n_places = _reach(values, neighbours, copies, lo, hi, query, scratch[slot])
         if n_places == 0:
             continue
-        near, far = reach * (1 - DISTANCE_TIE), reach * (1 + DISTANCE_TIE)
+        near, far = last * (1 - DISTANCE_TIE), last * (1 + DISTANCE_TIE)
         begin, n_nearer, n_tied = found, 0.0, 0.0
         for i in range(lo, hi):
             d = values[at(i)]
             if d <= far:
-                draws = copies[i] - (1 if i == query else 0)
+                row = neighbours[at(i)]
+                draws = copies[at(row)] - (1 if row == query else 0)
                 if draws > 0:
                     n_nearer += draws if d < near else 0.0
                     n_tied += 0.0 if d < near else draws
-                    values[found], neighbours[found] = draws if d < near else -draws, i
+                    values[found], neighbours[found] = draws if d < near else -draws, row
                     found += 1
         prior = -1.0 if c == own else class_sizes[b, c] / (n_draws - class_sizes[b, own])
         pull = prior * copies[query] / (n_draws * n_places)

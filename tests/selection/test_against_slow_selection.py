@@ -103,7 +103,7 @@ def test_tables_wider_than_one_task(name):
     check(name, X, y, categorical, random_counts(13, y, 3)[2:])
 
 
-@pytest.mark.parametrize("depth", [1, 7, 256, 257, 600, None])
+@pytest.mark.parametrize("depth", [1, 7, 256, 257, 600, 601, None])
 def test_order_is_by_score_then_finer_key_then_position(depth):
     rng = np.random.default_rng(14)
     values = [-np.inf, -2.0, -1e-30, -0.0, 0.0, 1e-60, 1.0, 1 + 1e-12, 1 + 1e-6, np.inf]
