@@ -47,11 +47,11 @@ def curves(
         drawing.rules(axes, "y", [level.value], **REFERENCE)
     for place, one in enumerate(series):
         alone, step = len(one.x) == 1, max(1, len(one.x) // 4)
-        marks = one.look | {"markevery": (step * place // len(series), step)}
+        marks: Look = one.look | {"markevery": (step * place // len(series), step)}
         if alone:
             marks |= {"markersize": 6.5, "zorder": 3}
         if one.companion is not None:
-            faint = marks | HOLLOW | DASHED | ({} if alone else {"markersize": 3.5})
+            faint: Look = marks | HOLLOW | DASHED | ({} if alone else {"markersize": 3.5})
             axes.plot(one.x, one.companion, **faint)
         axes.plot(one.x, one.values, **marks)
     return figure
@@ -67,7 +67,7 @@ def dots(
     hollow = {"color": SOFT, "marker": "o"} | HOLLOW | NO_LINE
     keys += _further_keys(series, level, Key(companion, hollow))
     figure, axes = drawing.row_panel(
-        title, x_label, rows, row_height=0.06 + 0.07 * len(series), keys=keys
+        title, x_label, rows, row_height=0.1 + 0.07 * len(series), keys=keys
     )
     drawing.scale(axes, "x", span or _span(series, level))
     if level:

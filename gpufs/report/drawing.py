@@ -35,6 +35,8 @@ _STYLE: dict[Any, Any] = {
     "text.usetex": False,
     "text.parse_math": False,
     "svg.fonttype": "none",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "figure.facecolor": "white",
     "axes.facecolor": "white",
     "axes.grid": False,
@@ -114,7 +116,7 @@ def panel(
     legend = LINE * (places[-1][1] + 1) + 0.06 if places else 0
     bottom, top = legend + 0.42, 0.14 + LINE * (1 + heading.count("\n"))
     total = bottom + height + top
-    figure = Figure((width, total), layout="none")
+    figure = Figure((width, total))
     figure.set_label(printable(title))
     axes = figure.add_axes(
         (left / width, bottom / total, 1 - (left + 0.16) / width, height / total)
@@ -128,7 +130,7 @@ def panel(
     axes.yaxis.set_label_coords(0.16, bottom + height / 2, inches)
     for (label, look), (x, row) in zip(keys, places, strict=True):
         y = legend - 0.06 - LINE * (row + 0.5)
-        sample = look | {"markevery": [1], "transform": inches}
+        sample: Look = look | {"markevery": [1], "transform": inches}
         figure.add_artist(Line2D([x, x + 0.1, x + 0.2], [y] * 3, **sample))
         figure.text(x + 0.25, y - 0.04, label, transform=inches)
     return figure, axes

@@ -13,6 +13,7 @@ from gpufs.report.words import joined, number, percent, points
 MOST_NAMED = 4  # with more datasets, a sentence names only the extremes
 MANY_ZEROS = 0.1  # of the selected features
 SAME_STABILITY = 0.02
+NEAR_NULL = 0.1
 
 
 def findings(study: Outline) -> list[Finding]:
@@ -81,9 +82,9 @@ def _stability(study: Outline) -> str:
         f"(shuffled labels: {number(means['jaccard_null'][name])})"
         for name in study.datasets
     }
-    text = f"The lists from two folds overlap by {_by_dataset(means['jaccard'], worded)}."
+    text = f"The overlap between two folds' lists is {_by_dataset(means['jaccard'], worded)}."
     net = means["jaccard"] - means["jaccard_null"]
-    if weak := list(net.index[net < 0.1]):
+    if weak := list(net.index[net < NEAR_NULL]):
         text += f" On {joined(weak)} that is hardly more than noise gives, if at all."
     by_selector = study.summary.groupby("selector", sort=False)[["jaccard", "jaccard_null"]].mean()
     net = by_selector["jaccard"] - by_selector["jaccard_null"]
@@ -93,6 +94,8 @@ def _stability(study: Outline) -> str:
             for name in (str(net.idxmax()), str(net.idxmin()))
         )
         text += f" Net of that level, {most} is the steadiest and {least} the least steady."
+    if study.settings["permutations"] == 1:
+        text += " The level is from a single shuffle, so it is rough."
     return text
 
 
@@ -102,8 +105,8 @@ def _gap(study: Outline) -> str:
     gap = study.means["gap"]
     worded = {name: f"{points(gap[name])} points on {name}" for name in study.datasets}
     return (
-        f"Selecting once on all rows, {OPTIMISTIC}, instead of inside each fold changes the "
-        f"apparent accuracy by {_by_dataset(gap, worded)}."
+        f"{OPTIMISTIC} selects once on all rows, not inside each fold. Its effect on the apparent "
+        f"accuracy is {_by_dataset(gap, worded)}."
     )
 
 

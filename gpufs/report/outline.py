@@ -55,7 +55,7 @@ class Outline:
         """The rows at the quoted size, and those of methods that choose their own."""
         k = _numbers(table)
         wanted = pd.Series({name: self.quoted_size(name) for name in self.datasets}, dtype=float)
-        return table[k.isna() | (k == table["dataset"].map(wanted).astype(float))]
+        return table[k.isna() | (k == wanted.reindex(table["dataset"]).to_numpy())]
 
     @cached_property
     def scores(self) -> pd.DataFrame:

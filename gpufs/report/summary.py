@@ -5,6 +5,7 @@ import textwrap
 import pandas as pd
 
 from gpufs.report import words
+from gpufs.report.findings import findings
 from gpufs.report.outline import OPTIMISTIC, Outline
 from gpufs.report.page import Listing, Section
 from gpufs.report.words import percent
@@ -12,10 +13,11 @@ from gpufs.report.words import percent
 MOST_ROWS = 24
 STABILITY = "Stability (shuffled)"
 TERMINAL_COLUMNS = 88
+NOT_IN_THE_TABLE = ("Bagging", "Zero scores")
 
 
-def cells(study: Outline, rows: pd.DataFrame, full: bool = True) -> pd.DataFrame:
-    """The worded values of some of the `Outline.variants`, or of their means."""
+def _cells(study: Outline, rows: pd.DataFrame, full: bool) -> pd.DataFrame:
+    """The worded values of `Outline.summary`, or of its means."""
     columns = {"Features": rows["size"].map(words.size)}
     if full:
         columns["Scored zero"] = rows["zero_scored"].map(words.size)
@@ -27,18 +29,21 @@ def cells(study: Outline, rows: pd.DataFrame, full: bool = True) -> pd.DataFrame
             columns[balanced] = rows["balanced_accuracy"].map(percent)
     if study.has_gap:
         columns[OPTIMISTIC] = rows["optimistic"].map(percent)
-    columns[STABILITY] = rows["jaccard"].combine(rows["jaccard_null"], words.beside_null)
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns | {STABILITY: stability_cells(rows)})
+
+
+def stability_cells(rows: pd.DataFrame) -> pd.Series:
+    return pd.Series(map(words.beside_null, rows["jaccard"], rows["jaccard_null"]), rows.index)
 
 
 def _by_selector(study: Outline, rows: pd.DataFrame, full: bool = True) -> pd.DataFrame:
     names = pd.DataFrame({"Set": rows["dataset"], "Selector": rows["selector"].map(study.title)})
-    return names.join(cells(study, rows, full))
+    return names.join(_cells(study, rows, full))
 
 
 def _by_dataset(study: Outline, full: bool = True) -> pd.DataFrame:
     rows = study.means.reset_index()
-    return pd.DataFrame({"Set": rows["dataset"]}).join(cells(study, rows, full))
+    return pd.DataFrame({"Set": rows["dataset"]}).join(_cells(study, rows, full))
 
 
 def _scope(study: Outline) -> str:
@@ -86,7 +91,8 @@ def terminal_table(study: Outline) -> str:
         return cell + gap if place < 1 + each else gap + cell
 
     note = _scope(study) + ("" if each else " Each row is the mean over the selectors.")
-    return "\n".join(
-        ["  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines]
-        + ["", *textwrap.wrap(note, TERMINAL_COLUMNS)]
+    notes = [note, *(found.text for found in findings(study) if found.topic in NOT_IN_THE_TABLE)]
+    return "\n\n".join(
+        ["\n".join("  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines)]
+        + [textwrap.fill(words.printable(note), TERMINAL_COLUMNS) for note in notes]
     )

@@ -11,9 +11,10 @@ import pandas as pd
 from gpufs.report import words
 from gpufs.report.charts import Level, Series, curves, dots
 from gpufs.report.drawing import limits, look
+from gpufs.report.findings import SAME_STABILITY
 from gpufs.report.outline import OPTIMISTIC, Outline, by_protocol
 from gpufs.report.page import Gallery, Listing, Plot, Section
-from gpufs.report.summary import cells
+from gpufs.report.summary import STABILITY, stability_cells
 from gpufs.study.summary import VARIANT
 
 SIZE = "Features kept (k)"
@@ -60,8 +61,8 @@ def accuracy_section(study: Outline) -> list[Section]:
             _galleries(study, rows.assign(value=100 * rows["accuracy"]), plots),
             help=[
                 "Look for the k at which a curve levels off, not for its peak. The peak is the "
-                "best of many tries, and would not be reached again on new samples. With n samples, one "
-                "sample is worth 100 / n points.",
+                "best of many tries, so new samples would likely score less. With n samples, each "
+                "is worth 100 / n points.",
                 "The dotted line is what always guessing the largest class scores. Every value is "
                 "in accuracy.csv, with the balanced accuracy.",
             ],
@@ -69,11 +70,13 @@ def accuracy_section(study: Outline) -> list[Section]:
     ]
 
 
-def stability_section(study: Outline) -> Section:
+def stability_rows(study: Outline) -> pd.DataFrame:
+    """As `lines_by` takes them."""
     rows = study.stability.assign(value=study.stability["jaccard"])
-    if study.has_null:
-        rows["companion"] = rows["jaccard_null"]
+    return rows.assign(companion=rows["jaccard_null"]) if study.has_null else rows
 
+
+def stability_section(study: Outline) -> Section:
     def plots(dataset: str, own: pd.DataFrame) -> Iterator[tuple[int, Plot]]:
         if len(study.sizes[dataset]) < 2:
             names, series = _variant_rows(study, own)
@@ -94,13 +97,16 @@ def stability_section(study: Outline) -> Section:
         "stability",
         "Stability",
         f"How far the lists from different folds agree. {advice}{_points_note(study)}",
-        _galleries(study, rows, plots),
+        _galleries(study, stability_rows(study), plots),
         help=[
             "The Jaccard index of two lists is the number of features in both, over the number in "
             "either. It is averaged over all pairs of folds, and then over the repeats.",
             "Any two training folds share most of their rows, so their lists overlap even when the "
             "labels mean nothing. Two separate cohorts would agree far less. For the same reason "
             "there is no confidence interval. Nogueira's measure is in stability.csv.",
+            "The shuffled-label level varies from shuffle to shuffle, and permutations=10 steadies "
+            "it. A method that chooses its own size may choose another on shuffled labels, so "
+            "its level can be that of a much shorter list.",
         ],
     )
 
@@ -119,8 +125,8 @@ def gap_section(study: Outline) -> list[Section]:
             means = own.groupby(["selector", "k"], sort=False)[["size", "value"]].mean()
             series = lines_by(means.reset_index(), "selector", study.title)
             span = limits([0, means["value"].min(), means["value"].max()], 2)
-            label = "Optimism of ALL, points"
-            figure = curves(dataset, SIZE, label, series, span=span, level=Level(0))
+            title = f"{dataset}: {OPTIMISTIC} minus PART"
+            figure = curves(title, SIZE, "Accuracy, points", series, span=span, level=Level(0))
         yield study.bags[0], Plot(("gap", dataset), figure)
 
     curved = any(len(sizes) > 1 for sizes in study.sizes.values())
@@ -146,26 +152,27 @@ def gap_section(study: Outline) -> list[Section]:
 def bagging_section(study: Outline) -> list[Section]:
     if len(study.bags) < 2:
         return []
-    means = study.variants.groupby(["selector", "bags"], sort=False).mean(numeric_only=True)
-    table = pd.DataFrame({"Selector": [study.title(name) for name in study.selectors]})
-    worded = cells(study, means.assign(dataset=next(iter(study.datasets))))
-    for name in [worded.columns[-1], *([study.accuracy_label] if study.classifiers else [])]:
-        for bags in study.bags:
-            column = worded[name].xs(bags, level="bags")[study.selectors]
-            table[f"{name}, {words.bagged(bags)}"] = column.to_numpy()
+    means = study.variants.groupby(["bags", "selector"]).mean(numeric_only=True)
+    by_bags = {words.bagged(n).capitalize(): means.xs(n).loc[study.selectors] for n in study.bags}
+    names = {"Selector": [study.title(name) for name in study.selectors]}
+    worded = {STABILITY: {label: list(stability_cells(rows)) for label, rows in by_bags.items()}}
+    if study.classifiers:
+        worded[study.accuracy_label] = {
+            label: list(rows["accuracy"].map(words.percent)) for label, rows in by_bags.items()
+        }
     return [
         Section(
             "bagging",
             "Bagging",
             f"Means over the sets and classifiers, {study.quoted_sizes}.",
-            [Listing(table)],
+            [Listing(pd.DataFrame(names | columns), title) for title, columns in worded.items()],
             help=[
                 "A bag is a random draw from the training rows. With several bags, the selector "
                 "runs on each, and their lists are combined. One bag alone sees fewer distinct "
                 "rows than the plain selector, so it is an easy baseline to beat: judge bagging "
                 "against no bagging as well.",
                 "In the findings, a case is one selector on one set, and steadier means by more "
-                "than 0.02.",
+                f"than {SAME_STABILITY}. Bagging changes the shuffled-label level too.",
             ],
         )
     ]
