@@ -20,7 +20,7 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         raise InputError("No column holds a sample's values. Check orientation=.")
     finder = _Columns(contents)
     _drop(contents, request, finder, sheet)
-    from_sheet = [] if sheet is None else join(contents, sheet)
+    from_sheet = [] if sheet is None else join(contents, sheet, request.drop)
     contents.annotations = from_sheet + contents.annotations
     label = request.label
     if label is None:
@@ -32,20 +32,21 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         contents.sample_names = list(numbered("sample", len(y)))
     elif column.name == labels.PREFIX:
         contents.sample_names = list(make_unique(contents.sample_names))
+    groups = request.groups or labels.default_groups(contents, request, label)
     extras = {
         role: labels.clean(labels.take(contents, given, f"{role} column"), contents, [])
-        for role, given in [("groups", request.groups), ("batch", request.batch)]
+        for role, given in [("groups", groups), ("batch", request.batch)]
         if given is not None
     }
+    if groups and not request.groups:
+        pairs = zip(extras["groups"], contents.sample_names, strict=True)
+        extras["groups"] = np.array([own if g is None else g for g, own in pairs], dtype=object)
     if request.classes:
         keep = labels.in_classes(y, request, contents)
         contents.keep_samples(keep)
         y, extras = y[keep], {role: values[keep] for role, values in extras.items()}
-    elif absent := [s for s, value in zip(contents.sample_names, y, strict=True) if value is None]:
-        raise InputError(
-            f"The label {shown(column.name)} is missing for {counted(len(absent), 'sample')}: "
-            f"{listing(absent)}. Fill it in, or name the classes to keep with classes=."
-        )
+    else:
+        _check_labelled(contents, y, column.name)
 
     marked = _marked(contents, request, finder)
     _set_other_labels_aside(contents, marked)
@@ -67,6 +68,22 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
     if request.transform:
         transform_in_place(data, request.transform)
     return data
+
+
+def _check_labelled(contents: Contents, y: np.ndarray, label: str) -> None:
+    absent = [i for i, value in enumerate(y) if value is None]
+    if not absent:
+        return
+    first = contents.cells[contents.rows[0]].copy()
+    if absent == [0] and contents.words.resolve(first).any() and np.isnan(first).all():
+        advice = "It has no numbers either: if it is a row of units, remove it."
+    else:
+        advice = "Fill it in, name the classes to keep with classes=, or use drop=."
+    names = np.array(contents.sample_names, dtype=object)[absent]
+    raise InputError(
+        f"The label {shown(label)} is missing for {counted(len(absent), 'sample')}: "
+        f"{listing(names)}. {advice}"
+    )
 
 
 class _Columns:
@@ -103,6 +120,8 @@ def _drop(contents: Contents, request: Request, finder: _Columns, sheet: Sheet |
     keep = np.ones(len(contents.rows), dtype=bool)
     for name in request.drop:
         columns, rows = finder.find(name), samples.find(name)
+        if columns and rows and (name in contents.columns) != (name in samples.names):
+            columns, rows = (columns, []) if name in contents.columns else ([], rows)
         if columns and rows:
             raise InputError(f"drop names {shown(name)}, both a feature and a sample. Rename one.")
         if not (columns or rows or no_features.find(name)):

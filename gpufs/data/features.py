@@ -41,7 +41,7 @@ def encode_features(
             column = X[:, j].copy()
             if not categorical[j]:
                 _check_words(column, words, name, samples)
-            X[:, j], changed = _level_codes(column, words, merge=not declared[j])
+            X[:, j], changed = _level_codes(column, words, merge=not contents.exact_levels)
             categorical[j] = True
             if changed:
                 respelled.append(name)
@@ -58,13 +58,7 @@ def _check_words(column: np.ndarray, words: Words, name: str, samples: Sequence[
     levels = words.texts(np.unique(column[word].view(np.int64)).view(float))
     nearly = [text for text in levels if NEARLY_A_NUMBER.fullmatch(text)]
     unclear = [text for text in nearly if WITH_MARKS.fullmatch(text)]
-    if not (
-        unclear
-        or len(nearly) > max(2, len(levels) / 2)
-        or number.sum() >= word.sum()
-        or len(np.unique(column[number])) > len(levels)
-        or np.any(column[number] % 1)
-    ):
+    if not (unclear or len(nearly) > max(2, len(levels) / 2) or number.any()):
         return
     texts = words.texts(column)
     row = texts.index(unclear[0]) if unclear else int(np.argmax(word))

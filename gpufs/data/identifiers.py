@@ -59,10 +59,13 @@ def set_ids_aside(contents: Contents, request: Request) -> None:
             continue
         column = contents.cells[contents.rows, j]
         is_text = words.resolve(column)
-        if wordy[j]:
+        if j in named and is_text.any() and all_differ(contents.column(j).texts):
+            is_id = folded[j] != "x" or bool(wordy[j])
+        elif wordy[j]:
             levels = np.unique(positions(column[is_text]))
             is_id = (
-                (j in named and (folded[j] != "x" and not contents.typed))
+                (not contents.typed and j in named and folded[j] != "x")
+                or (not contents.typed and bool(DESCRIPTION.fullmatch(folded[j])))
                 or too_varied(len(levels), max(is_text.sum(), min(len(column), 11)))
                 or all(_DATE.fullmatch(words.list[code]) for code in levels)
             )
@@ -72,7 +75,10 @@ def set_ids_aside(contents: Contents, request: Request) -> None:
             values = column[~np.isnan(column)]
             distinct = len(np.unique(values)) == len(column)
             whole = bool(np.all(values == values.round()))
-            is_id = distinct and whole if contents.typed else whole or (distinct and j == 0)
+            if contents.typed or folded[j] in ("no", "index"):  # these may well be measurements
+                is_id = distinct and whole
+            else:
+                is_id = whole or (distinct and j == 0)
         if is_id:
             found.append(contents.column(j))
             contents.aside.add(j)
@@ -110,7 +116,7 @@ def name_features(contents: Contents, about: list[Annotation], ids: Annotation |
 def _holds_symbols(column: Annotation) -> bool:
     """GTEx and others put the symbol under Description, Name or Gene."""
     name = fold(column.name)
-    if not (DESCRIPTION.fullmatch(name) or name in ("name", "gene")):
+    if name not in ("description", "name", "gene"):
         return False
     return sum(" " in text for text in column.texts) <= len(column.texts) / 10
 

@@ -1,12 +1,14 @@
 """Joining a sample sheet to the samples, by id."""
 
+import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.identifiers import all_differ
 from gpufs.data.names import numbered, repeated
 from gpufs.data.request import COLUMNS
-from gpufs.data.spelling import SAMPLE_ID, counts_rows, fold
+from gpufs.data.spelling import LABEL_NAMES, SAMPLE_ID, counts_rows, fold
 from gpufs.data.wording import counted, listing, shown
 from gpufs.errors import InputError, warn
 
@@ -21,26 +23,48 @@ class Match(NamedTuple):
     sheet_keys: list[str]
 
 
-def _match(ids: list[str], column: Annotation) -> Match:
-    keys, sheet_keys = [fold(text) for text in ids], [fold(text) for text in column.texts]
-    if len(set(keys)) < len(set(ids)) or len(set(sheet_keys)) < len(set(column.texts)):
-        keys, sheet_keys = ids, column.texts  # ids that differ only by case
-    return Match(len(set(keys) & set(sheet_keys) - {""}), ids, column, keys, sheet_keys)
+def _as_r_name(text: str) -> str:
+    """What R's read.table makes of a column name: X007 for 007, and TCGA.A1 for TCGA-A1."""
+    return re.sub(r"[^\w.]", ".", f"X{text}" if text[:1].isdigit() else text)
+
+
+def _matches(ids: list[str], columns: list[Annotation]) -> Iterator[Match]:
+    """For each column, the best of the spellings that keep different ids apart."""
+    exact, folded = set(ids), [fold(text) for text in ids]
+    loose = set(folded)
+    for column in columns:
+        ways = [(ids, exact, column.texts), (ids, exact, list(map(_as_r_name, column.texts)))]
+        if len(loose) == len(exact):
+            ways.append((folded, loose, list(map(fold, column.texts))))
+        n_distinct = len(set(column.texts))
+        found = [
+            Match(len(known & set(sheet_keys) - {""}), ids, column, keys, sheet_keys)
+            for keys, known, sheet_keys in ways
+            if len(set(sheet_keys)) == n_distinct
+        ]
+        yield max(found, key=lambda match: match.score)
 
 
 def best_match(contents: Contents, sheet: Sheet) -> Match | None:
     """The column of the sheet that shares the most ids with the samples."""
     own = contents.sample_names or list(numbered("sample", len(contents.rows)))
     choices = [own]
-    choices += [c.texts for c in contents.annotations if c.texts != own and all_differ(c.texts)]
-    choices = [ids for ids in choices if not counts_rows(ids)] or choices
+    choices += [
+        texts
+        for name, texts in contents.annotations
+        if texts != own and (all_differ(texts) or not name or SAMPLE_ID.fullmatch(fold(name)))
+    ]
     # R and pandas write row numbers under an empty name. To join on them is to join by position.
     columns = [
         column
         for column in sheet.columns
         if fold(column.name) not in ("", "x", "unnamed: 0") or not counts_rows(column.texts)
     ]
-    matches = [_match(ids, column) for ids in choices for column in columns]
+    matches = [match for ids in choices for match in _matches(ids, columns)]
+    # Ids of 1, 2, 3, ... match by chance too easily, so they are the last resort.
+    matches = [m for m in matches if m.score and not counts_rows(m.ids)] or [
+        m for m in matches if m.column is columns[0] or SAMPLE_ID.fullmatch(fold(m.column.name))
+    ]
     top = max((match.score for match in matches), default=0)
     best = [match for match in matches if match.score == top > 0]
     best = [m for m in best if SAMPLE_ID.fullmatch(fold(m.column.name))] or best
@@ -71,8 +95,8 @@ def no_match(sheet: Sheet, examples: list[list[str]]) -> InputError:
     )
 
 
-def join(contents: Contents, sheet: Sheet) -> list[Annotation]:
-    """The sheet's columns, bar its ids, in the order of the samples."""
+def join(contents: Contents, sheet: Sheet, dropped: list[str]) -> list[Annotation]:
+    """The sheet's columns, in the order of the samples."""
     if sheet.by_position:
         if len(sheet) != len(contents.rows):
             raise InputError(
@@ -93,7 +117,8 @@ def join(contents: Contents, sheet: Sheet) -> list[Annotation]:
     ]:
         if ids:
             raise InputError(f"Sample ids are repeated in {where}: {listing(ids)}. List each once.")
-    extra = [text for text, key in in_sheet if key and key not in keys]
+    known = keys | {"", *dropped, *map(fold, dropped)}
+    extra = [text for text, key in in_sheet if key not in known]
     pairs = zip(match.ids, match.keys, strict=True)
     if absent := [text for text, key in pairs if not key or key not in sheet_keys]:
         raise InputError(
@@ -117,5 +142,5 @@ def join(contents: Contents, sheet: Sheet) -> list[Annotation]:
     return [
         Annotation(column.name, [column.texts[i] for i in order])
         for column in sheet.columns
-        if column is not match.column
+        if column is not match.column or fold(column.name) not in LABEL_NAMES
     ]

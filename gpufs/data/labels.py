@@ -1,6 +1,7 @@
 """Finding the label, the groups and the batch, and turning their text into values."""
 
 import re
+from collections import Counter
 
 import numpy as np
 
@@ -8,15 +9,16 @@ from gpufs.data.contents import Annotation, Contents
 from gpufs.data.identifiers import probe
 from gpufs.data.notation import NEARLY_A_NUMBER, Notation, is_missing
 from gpufs.data.request import Request
-from gpufs.data.spelling import LABEL_NAMES, fold, usual_spellings
+from gpufs.data.spelling import LABEL_NAMES, PERSON, fold, usual_spellings
 from gpufs.data.wording import class_counts, counted, listing, shown
 from gpufs.errors import InputError, unknown
 
 PREFIX = "name_prefix"  # the label for classes that are only in the sample names
 
 _LEADING_WORD = re.compile(r"[^\W\d_]*")
-_WHOLE = re.compile(r"(?:0|-?[1-9]\d{0,14})(?:[.,]0+)?")
+_WHOLE = re.compile(r"(?:0|[-+]?[1-9]\d{0,14})(?:[.,]00?)?")
 _OFFERED = 8
+_FEWEST_PATIENTS = 5  # with fewer values, "donor" is more likely a kind than a person
 
 
 def could_be(texts: list[str]) -> bool:
@@ -30,7 +32,8 @@ def named(contents: Contents, name: str) -> list[Annotation]:
     found = contents.named(name)
     if not found and name == PREFIX and contents.sample_names:
         words = [(_LEADING_WORD.match(text) or [""])[0] for text in contents.sample_names]
-        if all(words) and could_be(words) and len(set(words)) <= 20:
+        sizes = Counter(words).values()
+        if all(words) and 2 <= len(sizes) <= 20 and min(sizes) > 1:
             return [Annotation(PREFIX, words)]
     return found
 
@@ -86,6 +89,21 @@ def default_label(contents: Contents, from_sheet: list[Annotation]) -> str:
     )
 
 
+def default_groups(contents: Contents, request: Request, label: str) -> str | None:
+    """A column of patients, some with several samples. To split those would inflate accuracy."""
+    unwanted = {fold(name) for name in [*request.drop, *request.categorical, label]}
+    for name, texts in contents.annotations:
+        if PERSON.fullmatch(fold(name)) and fold(name) not in unwanted:
+            known = [fold(text) for text in texts if not is_missing(text)]
+            if _FEWEST_PATIENTS <= len(set(known)) < len(known):
+                contents.notes.append(
+                    f"Samples that share a {shown(name)} are kept together, as groups. To treat "
+                    "them as independent, list that column in drop=."
+                )
+                return name
+    return None
+
+
 def take(contents: Contents, name: str, role: str) -> Annotation:
     """The one annotation or column of this name. It is no longer a feature."""
     found = named(contents, name)
@@ -104,6 +122,7 @@ def take(contents: Contents, name: str, role: str) -> Annotation:
     for j in contents.lookup.find(name):
         if contents.columns[j] == found[0].name or len(found) > 1:
             contents.aside.add(j)
+    contents.annotations.append(found[0])  # the groups may be the batches too
     return found[0]
 
 
@@ -132,7 +151,13 @@ def as_labels(y: np.ndarray, notation: Notation) -> np.ndarray:
     }
     values = [value for value in numbers.values() if value is not None and value == value]
     if len(values) == len(numbers) and not all(map(str.isdigit, numbers)):
-        return np.array([numbers[text] for text in y])
+        whole = all(value.is_integer() and abs(value) < 1e15 for value in values)
+        return np.array([numbers[text] for text in y], dtype=int if whole else float)
+    if len(numbers) == len(y) > 2:
+        raise InputError(
+            f"The label differs in every sample ({listing(y, 3)}), so it holds names or "
+            "measurements, not classes. Choose another label, or check orientation=."
+        )
     n_measured = sum(bool(NEARLY_A_NUMBER.fullmatch(text)) for text in numbers)
     if n_measured > max(10, len(y) / 2):
         raise InputError(
@@ -148,7 +173,7 @@ def in_classes(y: np.ndarray, request: Request, contents: Contents) -> np.ndarra
     levels = sorted(set(texts) - {""})
     wanted = set()
     for name in request.classes:
-        key = re.split("[.,]", name)[0] if _WHOLE.fullmatch(name) else fold(name)
+        key = str(int(re.split("[.,]", name)[0])) if _WHOLE.fullmatch(name) else fold(name)
         found = [name] if name in levels else [text for text in levels if fold(text) == key]
         if not found:
             raise unknown("class", name, levels)

@@ -122,7 +122,7 @@ def _load_file(source: str | Path, samples: str | Path | None, request: Request)
     if isinstance(source, str) and source.isidentifier() and not os.path.exists(source):
         raise unknown("data set", source, BUILT_IN)
     path, part = split_part(source)
-    sheet = None if samples is None else readers.read_sheet(samples)
+    sheet = None if samples is None else readers.read_sheet(samples, request.label)
     request = replace(request, part=part, has_sheet=sheet is not None)
     with naming(path.name):
         kind, found = readers.read(path, request, sheet)

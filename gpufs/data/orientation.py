@@ -9,11 +9,11 @@ from gpufs.data import labels
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.identifiers import feature_ids, name_features, probe, set_ids_aside, too_varied
 from gpufs.data.joining import best_match, no_match
-from gpufs.data.names import numbered
+from gpufs.data.names import numbered, repeated
+from gpufs.data.notation import is_missing
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
 from gpufs.data.spelling import FEATURE_ID, SYMBOL, describes_features, fold
 from gpufs.data.wording import listing, shown
-from gpufs.data.words import is_word
 from gpufs.errors import InputError, unknown
 
 # The tallies that HTSeq and STAR write among the genes.
@@ -117,6 +117,7 @@ def _samples_in_rows(grid: Grid, request: Request, sheet: Sheet | None) -> Conte
         ids = set(first.texts)
         if len(ids) == len(first.texts) and any(ids <= set(c.texts) for c in sheet.columns):
             contents.sample_names = first.texts
+            contents.annotations.append(first)
             contents.aside.add(0)
             contents.notes.append(f"Set aside as sample ids: {shown(first.name)}.")
     return contents
@@ -147,7 +148,7 @@ def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Co
     )
     is_about[list(padding)] = True
     contents.keep_samples(~is_about)
-    if is_about[0] and fold(grid.header[0]) in request.roles:
+    if is_about[0] and fold(grid.header[0]) in request.roles and repeated(grid.header):
         contents.annotations.append(Annotation(grid.header[0], contents.sample_names or []))
         contents.sample_names = None
     name_features(contents, about, ids)
@@ -163,8 +164,12 @@ def _feature_annotations(grid: Grid, request: Request, sheet: Sheet | None) -> n
     listed = set() if sheet is None else {fold(t) for c in sheet.columns for t in c.texts if t}
     in_sheet = np.array([bool(listed) and fold(name) in listed for name in grid.header])
     named = np.array([describes_features(name) for name in grid.header]) & ~in_sheet
-    first = grid.cells[:, 0].copy()
-    named[0] |= not in_sheet[0] and is_word(first).any() and grid.words.resolve(first).any()
+    first = grid.column(0).texts
+    folded = [fold(text) for text in first]
+    # Words in the first column name the rows, unless it is a sample and the names come last.
+    if not (named[-1] and FEATURE_ID.fullmatch(fold(grid.header[-1]))):
+        n_words = sum(grid.words.notation.number(text) is None for text in first[:200])
+        named[0] |= 2 * n_words >= len(first[:200]) or not request.roles.isdisjoint(folded)
 
     text, numbers = probe(grid.cells, np.arange(len(grid.cells)), grid.words)
     likely = in_sheet if in_sheet.any() else ~named
@@ -177,14 +182,13 @@ def _feature_annotations(grid: Grid, request: Request, sheet: Sheet | None) -> n
             n_levels = len(np.unique(grid.cells[:, j].view(np.int64)))
             wordy[j] = n_levels > 10 and too_varied(n_levels, len(grid.cells))
 
-    # A column that shares its class with others is a sample, whatever else it looks like.
-    has_class = np.zeros(len(named), dtype=bool)
+    # A column with a class is a sample. If others share that class, even its name doesn't count.
+    sizes = np.zeros(len(named), dtype=int)
     wanted = {fold(name) for name in request.label_names}
-    for i, name in enumerate(grid.column(0).texts[:50]):
-        if fold(name) in wanted:
+    for i, name in enumerate(first):
+        if folded[i] in wanted:
             classes = grid.words.texts(grid.cells[i])
-            sizes = Counter(classes)
-            has_class[1:] = [bool(value) and sizes[value] > 1 for value in classes[1:]]
-    unnamed = np.array([not name for name in grid.header])
-    named[1:] &= ~unnamed[1:]
-    return named | (wordy & ~in_sheet & ~has_class)
+            counts = Counter(text for text in classes if not is_missing(text) and text != name)
+            sizes[1:] = [counts[text] for text in classes[1:]]
+    named[1:] &= [bool(name) for name in grid.header[1:]]
+    return ~in_sheet & ((named & (sizes < 2)) | (wordy & (sizes == 0)))

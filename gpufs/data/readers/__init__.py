@@ -26,7 +26,6 @@ FORMATS = {
     "gct": ("GCT", ".gct"),
     "geo": ("GEO series matrix", ""),
     "libsvm": ("libsvm", ".libsvm .svm .svmlight"),
-    "orange": ("Orange", ""),
 }
 _WITH_PARTS = {"excel", "matlab", "npz", "h5ad"}
 _BINARY = _WITH_PARTS | {"parquet"}
@@ -73,8 +72,7 @@ def _format(path: Path) -> str:
     for module, pattern in _OPENINGS.items():
         if re.match(pattern, opening):
             return module
-    is_orange = suffix in (".tab", ".tsv", ".txt", ".csv") and _reader("orange").recognises(path)
-    return "orange" if is_orange else "text"
+    return "text"
 
 
 def _reader(module: str) -> ModuleType:
@@ -89,17 +87,18 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> tuple[str, Grid |
     if request.part is not None and module not in _WITH_PARTS:
         raise InputError(f"{kind} files have no parts. Leave out #{request.part}.")
     with files.reading(f"{kind} file"), files.unpacked(path, module in _BINARY) as plain:
-        return kind, _reader(module).read(plain, request, sheet)
+        found = _reader(module).read(plain, request, sheet)
+    return "Orange" if module == "text" and isinstance(found, Contents) else kind, found
 
 
-def read_sheet(source: str | Path) -> Sheet:
+def read_sheet(source: str | Path, label: str | None) -> Sheet:
     """A table with one row for each sample, a CLS file, or another file's sample annotations."""
     path, part = files.split_part(source)
     with files.naming(path.name):
         if files.suffix(path) == ".cls":
             with files.reading("CLS file"):
                 return _reader("gct").read_cls(path)
-        _, found = read(path, Request(part=part, all_text=True), None)
+        _, found = read(path, Request(label, part=part, all_text=True), None)
         if isinstance(found, Grid):
             return Sheet(path.name, [found.column(j) for j in range(len(found.header))])
         if found.sample_names is None:

@@ -48,7 +48,9 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     records = ((number, _record(number, line, omitted)) for number, line in rows)
     words = Words()
     cells = parse_cells(records, np.array([a.kind != "numeric" for a in attributes]), words)
-    contents = Contents(cells, [a.name for a in attributes], words=words, typed=True)
+    contents = Contents(
+        cells, [a.name for a in attributes], words=words, typed=True, exact_levels=True
+    )
     for j, attribute in enumerate(attributes):
         if attribute.kind == "nominal":
             contents.nominal.add(j)

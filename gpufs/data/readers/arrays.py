@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpufs.data.contents import Annotation, Contents, Sheet
+from gpufs.data.identifiers import name_features
 from gpufs.data.limits import check_size
 from gpufs.data.names import numbered
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
@@ -90,8 +91,8 @@ def from_variables(
         typed=True,
         orientation=orientation,
     )
-    if len(of_features) > 1 and SYMBOL.fullmatch(fold(of_features[-1])):
-        contents.symbols = vectors[of_features[-1]]
+    if about := [Annotation(name, vectors[name]) for name in of_features]:
+        name_features(contents, about, about[0])
     used = {table, label, request.groups, request.batch, *ids[:1], *of_features}
     if rest := [name for name in shapes if name not in used]:
         contents.notes.append(f"Took the table from {shown(table)}, and set aside {listing(rest)}.")

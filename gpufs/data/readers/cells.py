@@ -4,22 +4,30 @@ Arrow splits and parses a block of rows as one long column, so the speed is the 
 table is wide or tall.
 """
 
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpufs.data.limits import check_size
+from gpufs.data.notation import Notation
 from gpufs.data.readers.records import SEPARATOR, Record
 from gpufs.data.request import Request
 from gpufs.data.spelling import SAMPLE_ID, describes_features, fold, tidy
+from gpufs.data.wording import counted
 from gpufs.data.words import Words
 from gpufs.errors import InputError
 
 BLOCK_CHARACTERS = 1 << 20
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
+
+# A block's plain numbers, then its other cells: their places, their text, and whether to keep it.
+Parsed = tuple[np.ndarray, list[tuple[np.ndarray, pa.DictionaryArray, bool]]]
 
 
 def text_columns(header: list[str], request: Request) -> np.ndarray:
@@ -43,21 +51,37 @@ def parse_cells(
 ) -> np.ndarray:
     """The cells, with the columns in `as_text` and the rows named in `roles` kept as words."""
     width, n_rows = len(as_text), 0
-    roles = set(roles)
     cells = np.empty((0, width))
-    for block in _blocks(records):
-        strings = _split(block, width)
-        keep = np.tile(as_text, (len(block), 1))
-        if roles:
-            keep[[fold(text[: text.find(SEPARATOR)]) in roles for _, text in block]] = True
-        end = n_rows + len(block)
+    parse = partial(_parse_numbers, as_text=as_text, roles=set(roles), notation=words.notation)
+    for values, others in _in_threads(parse, _blocks(records)):
+        end = n_rows + len(values) // width
         if end > len(cells):
             check_size(end, width, copies=1.25)
             cells.resize((end + end // 8, width), refcheck=False)
-        _parse(strings, keep.ravel(), words, cells[n_rows:end].reshape(-1))
+        out = cells[n_rows:end].reshape(-1)
+        out[:] = values
+        for places, found, keep in others:
+            texts = found.dictionary.to_pylist()
+            distinct = words.store(texts) if keep else _odd_cells(texts, words)
+            out[places] = distinct[found.indices.to_numpy()]
         n_rows = end
     cells.resize((n_rows, width), refcheck=False)
     return cells
+
+
+def _in_threads(
+    work: Callable[[list[Record]], Parsed], blocks: Iterable[list[Record]]
+) -> Iterator[Parsed]:
+    """The results in order, with only a few blocks in memory at a time."""
+    n_threads = min(pa.cpu_count(), 4)
+    with ThreadPoolExecutor(n_threads) as pool:
+        waiting: deque[Future[Parsed]] = deque()
+        for block in blocks:
+            waiting.append(pool.submit(work, block))
+            if len(waiting) > 2 * n_threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def _blocks(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -90,14 +114,22 @@ def _fitted(number: int, text: str, width: int) -> str:
             if n_cells < width
             else "Put quotes around any cell that holds the separator"
         )
-        raise InputError(f"Line {number} has {n_cells} cells, but the table has {width}. {cause}.")
+        found = counted(n_cells, "cell")
+        raise InputError(f"Line {number} has {found}, but the table has {width}. {cause}.")
     return kept
 
 
-def _parse(strings: pa.Array, keep: np.ndarray, words: Words, out: np.ndarray) -> None:
+def _parse_numbers(
+    block: list[Record], as_text: np.ndarray, roles: set[str], notation: Notation
+) -> Parsed:
+    strings = _split(block, len(as_text))
+    keep = np.tile(as_text, (len(block), 1))
+    if roles:
+        keep[[fold(text[: text.find(SEPARATOR)]) in roles for _, text in block]] = True
+    keep = keep.ravel()
     _, offsets, data = strings.buffers()
     ends = np.frombuffer(offsets, np.int32, len(strings) + 1)
-    if words.notation.decimal == ",":
+    if notation.decimal == ",":
         data = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
     plain = np.zeros(len(strings), dtype=bool)
 
@@ -115,15 +147,13 @@ def _parse(strings: pa.Array, keep: np.ndarray, words: Words, out: np.ndarray) -
         matches = pc.match_substring_regex(numbers(), _NUMBER)
         plain = matches.fill_null(False).to_numpy(zero_copy_only=False)
         values = numbers().cast(pa.float64())
-    out[:] = np.frombuffer(values.buffers()[1], float, len(out))
-
     rest = np.flatnonzero(~plain)
-    for places, as_text in [(rest[keep[rest]], True), (rest[~keep[rest]], False)]:
-        if len(places):
-            found = strings.take(places).dictionary_encode()
-            texts = found.dictionary.to_pylist()
-            cells = words.store(texts) if as_text else _odd_cells(texts, words)
-            out[places] = cells[found.indices.to_numpy()]
+    others = [
+        (places, strings.take(places).dictionary_encode(), kept)
+        for kept in (True, False)
+        if len(places := rest[keep[rest] == kept])
+    ]
+    return np.frombuffer(values.buffers()[1], float, len(strings)), others
 
 
 def _odd_cells(texts: list[str], words: Words) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Excel and OpenDocument workbooks, through calamine. Formulas give their saved values."""
 
 import re
-import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gpufs.data.contents import Grid, Sheet
 from gpufs.data.limits import check_size
-from gpufs.data.readers.layout import read_grid
+from gpufs.data.readers.layout import find_layout, read_grid
 from gpufs.data.readers.records import SEPARATOR
 from gpufs.data.request import Request
 from gpufs.data.spelling import Lookup
@@ -23,10 +22,7 @@ _DIMENSION = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
     _check_declared_size(path)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # about an option that we don't use
-        book = CalamineWorkbook.from_path(str(path))
-    with book:
+    with CalamineWorkbook.from_path(str(path)) as book:
         page = _page(book, path, request.part)
         rows = page.to_python(skip_empty_area=False)
     left = page.start[1] if page.start else 0
@@ -35,7 +31,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
         (number, SEPARATOR.join([_text(cell, mark) for cell in row[left:]]))
         for number, row in enumerate(rows, 1)
     )
-    return read_grid(records, "", request)
+    return read_grid(find_layout(records, "", request), request)
 
 
 def _text(cell: Any, mark: str) -> str:
@@ -45,10 +41,10 @@ def _text(cell: Any, mark: str) -> str:
 def _page(book: CalamineWorkbook, path: Path, part: str | None) -> Any:
     if part is not None:
         if found := Lookup(book.sheet_names).find(part):
-            return book.get_sheet_by_index(found[0])
+            return book.get_sheet_by_index(found[0], load_merged_cells=False)
         raise unknown("sheet", part, book.sheet_names)
     pages = [
-        book.get_sheet_by_name(about.name)
+        book.get_sheet_by_name(about.name, load_merged_cells=False)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]

@@ -83,7 +83,7 @@ def split_part(source: str | Path) -> tuple[Path, str | None]:
 
 def open_bytes(path: Path) -> IO[bytes]:
     opener = _OPENERS.get(path.suffix.lower())
-    return opener(path) if opener else path.open("rb")
+    return opener(path) if opener else path.open("rb", buffering=1 << 20)
 
 
 def open_text(path: Path) -> IO[str]:

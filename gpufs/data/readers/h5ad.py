@@ -32,7 +32,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
         places = {name: place for name, place in places.items() if place in file}
         part = request.part or "X"
         if part not in places:
-            raise unknown("matrix after #:", part, places)
+            raise unknown("layer", part, places)
         node = file[places[part]]
         check_size(*node.attrs.get("shape", getattr(node, "shape", None)), copies=2)
         obs, var = read_elem(file["obs"]), read_elem(file["raw/var" if part == "raw" else "var"])

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import TypeVar
+from itertools import chain, pairwise
+from typing import NamedTuple, TypeVar
 
 from gpufs.data.contents import Grid
 from gpufs.data.notation import NEARLY_A_NUMBER, find_notation
@@ -17,6 +17,8 @@ from gpufs.data.words import Words
 from gpufs.errors import InputError
 
 Item = TypeVar("Item", str, Record)
+
+NO_DATA = "There is a header but no data. The file may be truncated."
 
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum|average")
 _LOOKED_AT = 400  # cells of each row
@@ -41,38 +43,51 @@ def words_for(rows: list[Record], delimiter: str, request: Request) -> Words:
     return Words(find_notation(some, delimiter, request.decimal))
 
 
-def read_grid(records: Iterable[Record], delimiter: str, request: Request) -> Grid:
+class Layout(NamedTuple):
+    """A table's header, and the records below it: the first few, and then the rest."""
+
+    header: list[str]
+    first: list[Record]
+    rest: Iterator[Record]
+    delimiter: str
+    notes: list[str]
+
+
+def find_layout(records: Iterable[Record], delimiter: str, request: Request) -> Layout:
     records = not_blank(records)
     first = opening(records)
     if not first:
         raise InputError("The file is empty. Export it again.")
-    rows = [[cell.strip() for cell in text.split(SEPARATOR)] for _, text in first]
-    if max(map(len, rows)) < 2:
+    rows = [list(map(str.strip, text.split(SEPARATOR))) for _, text in first]
+    if max(map(_filled, rows)) < 2:
         raise InputError(
             "This is not a table: no line has two cells. Separate cells by commas or tabs."
         )
-    start = _header_row(rows, request)
-    body = rows[start + 1 :]
-    if not body:
-        raise InputError("There is a header but no data. The file may be truncated.")
-    header = _fit_header(cells_of(first[start][1]), body)
-    words = words_for(first[start + 1 :], delimiter, request)
+    skipped = _prose(first, rows, request)
+    start = skipped + _header_row(rows[skipped:], request)
+    if start + 1 == len(rows):
+        raise InputError(NO_DATA)
+    title = shown(" ".join(filter(None, rows[0])))
+    notes = [f"Skipped {counted(start, 'line')} above the header: {title}."] if start else []
+    header = _fit_header(cells_of(first[start][1]), rows[start + 1 :])
+    return Layout(header, first[start + 1 :], records, delimiter, notes)
 
+
+def read_grid(layout: Layout, request: Request) -> Grid:
+    header, first, rest, delimiter, notes = layout
+    words = words_for(first, delimiter, request)
     as_text = text_columns(header, request)
-    for j, cell in enumerate(body[-1][: min(len(header), 32)]):
+    for j, cell in enumerate(cells_of(first[-1][1])[: min(len(header), 32)]):
         as_text[j] |= words.notation.number(cell) is None or bool(re.match(r"0\d", cell))
-    cells = parse_cells(chain(first[start + 1 :], records), as_text, words, request.roles)
+    cells = parse_cells(chain(first, rest), as_text, words, request.roles)
 
-    grid = Grid(header, cells, words)
-    if start:
-        title = " ".join(filter(None, rows[0]))
-        grid.notes.append(f"Skipped {counted(start, 'line')} above the header: {shown(title)}.")
+    grid = Grid(header, cells, words, notes=notes)
     if words.notation.decimal == ",":
-        grid.notes.append("Numbers have decimal commas.")
+        notes.append("Numbers have decimal commas.")
     last = next(filter(None, words.texts(cells[-1, :3])), "")
     if _TOTAL.fullmatch(fold(last)) and len(cells) > 2 and not _is_level(grid, last):
         grid.cells = cells[:-1]
-        grid.notes.append(f"Set aside the last row, {shown(last)}.")
+        notes.append(f"Set aside the last row, {shown(last)}.")
     return grid
 
 
@@ -85,6 +100,28 @@ def _filled(row: list[str]) -> int:
     return len(row) - row.count("")
 
 
+def _prose(first: list[Record], rows: list[list[str]], request: Request) -> int:
+    """How many opening lines are comments or sentences, however many commas they have."""
+    n_comments = next((i for i, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if n_comments:
+        # The last may be the header itself, as in "#OTU ID".
+        last = n_comments - 1
+        is_header = _names_label(rows[last], request) or not _could_be_names(
+            rows[last + 1], request
+        )
+        return last if is_header else n_comments
+    spaced = [f"{SEPARATOR} " in text for _, text in first[:2]]
+    is_sentence = spaced == [True, False] and not _names_label(rows[0], request)
+    return int(is_sentence and _could_be_names(rows[1], request))
+
+
+def _could_be_names(row: list[str], request: Request) -> bool:
+    names = list(filter(None, row[:_LOOKED_AT]))
+    return len(set(names)) == len(names) > 1 and (
+        not _has_numbers(row) or _names_label(row[1:], request)
+    )
+
+
 def _header_row(rows: list[list[str]], request: Request) -> int:
     """The first row that names most columns, unless a row of fuller names follows it."""
     later = rows[len(rows) // 2 :]
@@ -92,23 +129,25 @@ def _header_row(rows: list[list[str]], request: Request) -> int:
     if len(rows) <= 3:
         width = max(map(len, rows))
     used = max(_filled(row) for row in rows if len(row) <= width + 1)
-    for i, row in enumerate(rows[:-1]):
+    for i, (row, below) in enumerate(pairwise(rows)):
+        if used == 2 and (_names_label(row, request) or (row[1:] and not row[0] and row[1])):
+            return i  # ids and one column, with no name above the ids
         if _filled(row) < 2 or 2 * _filled(row) <= used:
             continue
-        below = rows[i + 1]
         if len(row) < width - 1:
             if _has_numbers(below) and len(below) == width:
                 return i  # a header with too few names, which is reported later
-            continue
-        only_corner = _filled(row) == len(row) if len(row) < width else _filled(row[1:]) >= used - 1
-        names_label = not request.roles.isdisjoint(map(fold, below[1:][-_LOOKED_AT:]))
-        is_comment = row[0].startswith("#") and (below[0].startswith("#") or len(row) != width)
-        fuller = _filled(below) > _filled(row) and not _has_numbers(below)
-        if is_comment and not _has_numbers(below):
-            continue
-        if not (names_label or (fuller and not only_corner)) or _names_label(row, request):
+        elif not _is_above_header(row, below, used, request):
             return i
-    return next(i for i, row in enumerate(rows) if len(row) >= 2 and len(row) >= width - 1)
+    return next((i for i, row in enumerate(rows) if len(row) >= max(2, width - 1)), 0)
+
+
+def _is_above_header(row: list[str], below: list[str], used: int, request: Request) -> bool:
+    """Whether a well-filled row only names groups of columns, or says who exported the table."""
+    if _names_label(row, request) or not _could_be_names(below, request):
+        return False
+    has_gaps = "" in row[1:used] and _filled(below) > _filled(row)
+    return has_gaps or _names_label(below[1:], request)
 
 
 def _names_label(row: list[str], request: Request) -> bool:

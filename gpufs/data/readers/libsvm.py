@@ -20,7 +20,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     if not X.nnz:
         raise InputError("No line has an index:value pair, so this is not a libsvm table.")
     first = min(1, int(X.indices.min()))
-    check_size(X.shape[0], X.shape[1] - first)
+    check_size(X.shape[0], X.shape[1] - first, copies=1 + 40 / X.shape[0])  # with the names
     return Contents(
         dense(X[:, first:]),
         [f"feature_{j}" for j in range(first, X.shape[1])],

@@ -1,5 +1,7 @@
 """MATLAB files: up to version 7 through SciPy, and 7.3, which is HDF5, through h5py."""
 
+import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +9,7 @@ import numpy as np
 from scipy import io, sparse
 
 from gpufs.data.contents import Contents, Sheet
+from gpufs.data.limits import check_size
 from gpufs.data.readers.arrays import from_variables
 from gpufs.data.readers.files import optional
 from gpufs.data.request import Request
@@ -21,13 +24,13 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     with path.open("rb") as file:
         version, _ = io.matlab.matfile_version(file)
     if version < 2:
-        shapes = {name: shape for name, shape, kind in io.whosmat(path) if kind in _PLAIN}
-        return from_variables(
-            _some(shapes),
-            lambda name: io.loadmat(path, variable_names=[name])[name],
-            request,
-            sheet,
-        )
+        variables = io.whosmat(path)
+        get = cache(lambda name: io.loadmat(path, variable_names=[name])[name])
+        shapes = _some({name: shape for name, shape, kind in variables if kind in _PLAIN})
+        last, shape = list(shapes.items())[-1]
+        check_size(math.prod(shape[:1]), math.prod(shape[1:]))
+        get(last)  # listing the variables does not show a truncation, but this does
+        return from_variables(shapes, get, request, sheet)
     with optional("h5py").File(path, "r") as file:
         shapes = {
             name: _shape(node)

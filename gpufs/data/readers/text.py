@@ -2,25 +2,56 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
-from gpufs.data.contents import Grid, Sheet
-from gpufs.data.readers.files import open_text
-from gpufs.data.readers.layout import opening, read_grid
+from gpufs.data.contents import Contents, Grid, Sheet
+from gpufs.data.names import repeated
+from gpufs.data.readers import orange
+from gpufs.data.readers.files import open_text, suffix
+from gpufs.data.readers.layout import find_layout, opening, read_grid
 from gpufs.data.readers.records import split_lines
 from gpufs.data.request import Request
+from gpufs.data.wording import shown
+from gpufs.errors import InputError
 
 _DELIMITERS = "\t;,| "  # in order of preference
 _QUOTED = re.compile(r'"[^"]*"')
 _NUMBER = re.compile(r'[ "]*[-+]?\d*[.,]?\d+(?:[eE][-+]?\d+)?[ "]*')
 
 
-def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
+def read(path: Path, request: Request, sheet: Sheet | None) -> Grid | Contents:
+    """A Grid, or Contents if the header turns out to be Orange's."""
+    last_line = ""
+
+    def lines(source: Iterable[str]) -> Iterator[str]:
+        nonlocal last_line
+        for last_line in source:  # noqa: UP028
+            yield last_line
+
     with open_text(path) as file:
         first = opening(file)
         delimiter = find_delimiter(first)
-        return read_grid(split_lines(chain(first, file), delimiter), delimiter, request)
+        layout = find_layout(split_lines(lines(chain(first, file)), delimiter), delimiter, request)
+        if columns := orange.find_columns(layout, is_tab=suffix(path) == ".tab"):
+            return orange.read_contents(layout, columns, request)
+        grid = read_grid(layout, request)
+    if not last_line.endswith("\n"):
+        _check_last_cell(grid)
+    return grid
+
+
+def _check_last_cell(grid: Grid) -> None:
+    """A file that is cut off inside its last label would otherwise gain a class."""
+    *earlier, last = grid.column(-1).texts
+    if last and last not in earlier and grid.words.notation.number(last) is None:
+        whole = next((text for text in repeated(earlier) if text.startswith(last)), None)
+        if whole:
+            raise InputError(
+                f"The file ends in {shown(last)}, which looks like a truncated {shown(whole)}. "
+                "If it is complete, end it with a line break."
+            )
 
 
 def find_delimiter(lines: list[str]) -> str:
