@@ -12,3 +12,9 @@ hydra:
     chdir: false
   run:
     dir: .
+  sweep:
+    dir: ${oc.env:GPUFS_SCRATCH}
+    subdir: .
+  callbacks:
+    plan_sweep:
+      _target_: gpufs.cli.launch.PlanSweep

@@ -1,6 +1,5 @@
 """`run_study`, `load_results`, and the results that users hold."""
 
-from collections.abc import Callable
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -11,10 +10,11 @@ import pandas as pd
 from gpufs.errors import warn
 from gpufs.study.folder import Folder, read_record
 from gpufs.study.record import Record
-from gpufs.study.run import Study
-from gpufs.study.settings import Settings
+from gpufs.study.run import Advance, Study
+from gpufs.study.settings import Settings, check_unsharded
 from gpufs.study.storage import read_results, write_results
 from gpufs.study.summary import with_sizes
+from gpufs.study.sweep import merge
 
 
 class _Table:
@@ -56,13 +56,16 @@ class Results:
         return path
 
     def _write(self, path: Path) -> None:
+        write_results(path, self._stored, self.run)
+        self._report(path)
+
+    def _report(self, path: Path) -> None:
         from gpufs.report import write_report
 
-        write_results(path, self._stored, self.run)
         write_report(path, self.tables, self.run)
 
     def __repr__(self) -> str:
-        names = ", ".join(data["name"] for data in self.run["datasets"])
+        names = ", ".join(data["name"] for data in self.run.get("datasets", ()))
         return f"<Results of {self.run['settings']['name']} on {names}: {', '.join(self._stored)}>"
 
 
@@ -73,7 +76,9 @@ def run_study(data: Any = None, **keys: Any) -> Results:
     dict, as in `l1svm={"C": 1}`, and `classifiers` may hold scikit-learn estimators. Nothing is
     written unless `output` names a folder; a broken run then carries on from what it saved there.
     """
-    study = Study(Settings.parse({"data": data, **keys}))
+    settings = Settings.parse({"data": data, **keys})
+    check_unsharded(settings)
+    study = Study(settings)
     if note := study.record["device_note"]:
         warn(note)
     output = study.settings.output
@@ -92,17 +97,35 @@ def finished_already(study: Study, path: Path) -> bool:
 
 
 def finish(
-    study: Study, path: Path | None, advance: Callable[[float], object] = lambda cost: None
+    study: Study, path: Path | None, advance: Advance = lambda cost: None, wait: bool = False
 ) -> Results:
     """Do whatever of the study is not yet in the folder, if there is one."""
     if path is None:
         return Results(study.run(None, advance), study.record)
-    with Folder.claim(path, study.record) as folder:
+    with Folder.claim(path, study.record, wait) as folder:
         if finished_already(study, path):
             results = load_results(path)
         else:
             results = Results(study.run(folder, advance), study.record)
-        results._write(path)
+        if study.settings.shards > 1:
+            write_results(path, results._stored, results.run)
+        else:
+            results._write(path)
         if results.run["finished"]:
             folder.drop_pieces()
+    return results
+
+
+def refresh(path: Path) -> Results:
+    """Draw a folder's report again. A sweep's tables are first merged from its jobs."""
+    held = read_record(path)
+    is_copy = "tables" in (held or {}) and not any(path.glob("job-*"))  # saved without its jobs
+    if held is None or "sweep" not in held or is_copy:
+        results = load_results(path)
+        with Folder.claim(path, results.run):
+            results._report(path)
+        return results
+    with Folder.claim(path, held, wait=True):
+        results = Results(*merge(path, read_record(path) or held))
+        results._write(path)
     return results

@@ -17,6 +17,12 @@ def warn(message: str) -> None:
     warnings.warn(message, GpufsWarning, stacklevel=3)
 
 
+def one_line(error: BaseException) -> str:
+    """With the error's type, unless its message was written for users."""
+    plain = isinstance(error, InputError | OSError)
+    return " ".join((str(error) if plain else f"{type(error).__name__}: {error}").split())
+
+
 def unknown(what: str, given: object, choices: Iterable[object]) -> InputError:
     """The error for a name that is not among `choices`, pointing to the nearest one."""
     names = [str(choice) for choice in choices]

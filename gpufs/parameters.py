@@ -1,10 +1,14 @@
 """Checks on the values that users give to settings and to methods' parameters."""
 
 import math
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
+from typing import Any
 
 from gpufs.errors import InputError, unknown
+
+MOST_SIZES = 100_000
 
 
 def check_whole(name: str, value: object, least: int) -> int:
@@ -28,3 +32,40 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise unknown(name, value, choices)
     return value
+
+
+def as_tuple(key: str, value: Any, may_be_empty: bool = False) -> tuple[Any, ...]:
+    single = isinstance(value, str | Mapping) or hasattr(value, "fit")
+    values = tuple(value) if isinstance(value, Iterable) and not single else (value,)
+    if not values and not may_be_empty:
+        raise InputError(f"{key} is empty. Give at least one.")
+    return values
+
+
+def parse_sizes(k: Any) -> tuple[int, ...]:
+    sizes: set[int] = set()
+    for entry in as_tuple("k", k):
+        if not isinstance(entry, str):
+            sizes.add(check_whole("k", entry, 1))
+            continue
+        found = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", entry.strip())
+        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+        if not span or span.start < 1 or span.stop - span.start > MOST_SIZES:
+            raise InputError(
+                f"k can't be {entry!r}. Give a size of 1 or more, a list such as [10,50], a rising "
+                "range such as 1..100, or matched on its own."
+            )
+        sizes.update(span)
+    return tuple(sorted(sizes))
+
+
+def parse_bytes(memory: Any) -> int:
+    """Such as 500MB or 4GiB. A single letter is a power of 1024, as it is to Slurm."""
+    if isinstance(memory, Integral) and int(memory) >= 2**16:
+        return int(memory)
+    found = re.fullmatch(r"(\d+\.?\d*) ?([kmgt])(b|ib|)", str(memory).strip().lower())
+    if not found or not float(found[1]):
+        raise InputError(f"memory must be a size with its unit, such as 4GB, not {memory!r}.")
+    return int(
+        float(found[1]) * (1000 if found[3] == "b" else 1024) ** (1 + "kmgt".index(found[2]))
+    )

@@ -1,9 +1,11 @@
 """Compiles kernels for the CPU, where a team is one lane."""
 
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from numba import njit, types
+from numba.core import event
 from numba.extending import intrinsic
 
 from gpufs.backend import kernels
@@ -42,6 +44,18 @@ _compiler = kernels.Compiler(
         kernels.popcount: _popcount,
     },
 )
+
+
+class _Announcer(event.Listener):
+    def on_start(self, happening: Any) -> None:
+        with suppress(IndexError):
+            kernels.on_first_compile.pop()()
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _loop(start: int, stop: int, args: tuple[Any, ...]) -> None:

@@ -1,6 +1,7 @@
 """Asks NVIDIA's driver what is there. That takes a moment, where importing CuPy takes seconds."""
 
 import ctypes
+import os
 import sys
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ class Driver(NamedTuple):
     version: int = 0  # the newest major version of CUDA that it can run
     has_gpu: bool = False
     fault: str = ""  # why no GPU can be used, as a clause
+    n_gpus: int = 0
 
 
 def ask_driver() -> Driver:
@@ -29,4 +31,10 @@ def ask_driver() -> Driver:
         return Driver(major, True, f"the NVIDIA driver does not start (CUDA error {status})")
     if major < 12:
         return Driver(major, True, f"the NVIDIA driver is for CUDA {major}, not 12 or newer")
-    return Driver(major, True)
+    return Driver(major, True, n_gpus=count.value)
+
+
+def visible_gpus() -> tuple[str, ...]:
+    """Each usable GPU, as CUDA_VISIBLE_DEVICES would name it."""
+    n_gpus, chosen = ask_driver().n_gpus, os.environ.get("CUDA_VISIBLE_DEVICES")
+    return tuple(chosen.split(",")[:n_gpus] if chosen else map(str, range(n_gpus)))

@@ -21,6 +21,8 @@ import numpy as np
 
 at = np.uint64  # an index wrapped in this skips the test for a negative value
 
+on_first_compile: list[Callable[[], object]] = []  # each is called once, if the cache falls short
+
 
 @dataclass(frozen=True, eq=False)
 class Routine:

@@ -26,6 +26,10 @@ class Classifier(ABC):
     def evidence(self, split: Split) -> Array:
         """(n_resamples, n_sizes, n_test, n_classes): higher for the likelier class."""
 
+    def cost(self, n_samples: int, n_classes: int) -> float:
+        """Rough nanoseconds for one subset of one resample, on one core."""
+        return 40.0 * n_samples * n_classes
+
     def runs_on(self, device: Device) -> str:
         """The code and the hardware that train it."""
         return f"gpufs on {device.name}"

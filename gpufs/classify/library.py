@@ -22,6 +22,9 @@ class LibraryClassifier(Classifier):
     def new_model(self, device: Device, n_rows: int) -> Any:
         """An unfitted estimator."""
 
+    def cost(self, n_samples: int, n_classes: int) -> float:
+        return 2e6 + 5 * super().cost(n_samples, n_classes)
+
     def runs_on(self, device: Device) -> str:
         return libraries.runs_on(self.new_model(device, 1))
 
@@ -153,6 +156,9 @@ class RandomForest(Named):
 
     def __post_init__(self) -> None:
         check_whole("random_forest.n_estimators", self.n_estimators, 1)
+
+    def cost(self, n_samples: int, n_classes: int) -> float:
+        return 0.4 * self.n_estimators * super().cost(n_samples, n_classes)
 
 
 @dataclass(frozen=True)

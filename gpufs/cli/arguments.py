@@ -4,11 +4,13 @@ import os
 import re
 from dataclasses import fields
 
+from gpufs.errors import InputError
 from gpufs.study.settings import Settings
 
 TEXT_KEYS = {key.name for key in fields(Settings) if key.metadata.get("text")}
 LIST_KEYS = {"data", "categorical", "drop", "classes"}
 SWEEP_FLAGS = ("-m", "--multirun")
+HYDRA_FLAGS = ("--cfg", "-c", "--resolve", "--config-dir", "-cd", "--info", "-i", "--hydra-help")
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _TOKEN = re.compile(rf"\s*({_QUOTED})\s*(?=[,\]]|$)|([^,\[\]]+)")
@@ -17,11 +19,19 @@ _TOKEN = re.compile(rf"\s*({_QUOTED})\s*(?=[,\]]|$)|([^,\[\]]+)")
 def for_hydra(arguments: list[str]) -> list[str]:
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
     rest = [_override(argument, sweep) for argument in arguments if argument not in SWEEP_FLAGS]
+    given = dict(argument.partition("=")[::2] for argument in rest)
+    if given.get("shards", "1") != "1":
+        sweep = True
+        if "shard" not in given and given["shards"].isdigit():
+            place = next(i for i, argument in enumerate(rest) if argument.startswith("shards="))
+            rest.insert(place, f"shard=range({max(1, int(given['shards']))})")
     return ["-m", *rest] if sweep else rest  # Hydra refuses the flag between overrides
 
 
 def _override(argument: str, sweep: bool) -> str:
     key, equals, value = argument.partition("=")
+    if key.startswith("-") and key not in HYDRA_FLAGS:
+        raise InputError(f"Unknown flag {key}. Settings are written key=value; see --help.")
     if key == "experiment":
         return f"+{argument}"
     name = key.lstrip("+")

@@ -11,44 +11,59 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from tqdm import tqdm
 
+from gpufs.backend import kernels
 from gpufs.errors import GpufsWarning, InputError
-from gpufs.study.settings import Settings
+from gpufs.study.settings import Settings, check_unsharded
 
 PROGRESS = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
 
 
-def run_job(config: DictConfig) -> None:
-    settings = Settings.parse(_keys(config))
+def run_alone(config: DictConfig) -> None:
+    settings = settings_of(config)
+    check_unsharded(settings)
 
     from gpufs.api import finish, finished_already
-    from gpufs.report import findings_table
     from gpufs.study.folder import check_free
     from gpufs.study.run import Study
 
-    warnings.showwarning = _show_warning
+    speak_plainly()
     study = Study(settings)
-    name = re.sub(r"[^\w.-]+", "_", settings.name)
-    path = Path(settings.output or f"results/{name}-{study.record['id'][:8]}").expanduser()
+    path = output_folder(settings, study.record["id"])
     check_free(path, study.record)
     for data in study.datasets:
         print(data.describe())
     for absent in study.record["left_out"]:
         print(f"Left out: {absent['reason']}")
     finished = finished_already(study, path)
-    print("This study is finished already." if finished else _where(study.record), flush=True)
+    print("This study is finished already." if finished else where(study.record), flush=True)
     with tqdm(
         total=study.cost, bar_format=PROGRESS, smoothing=0, disable=finished, ncols=70,
         mininterval=0.1 if sys.stderr.isatty() else 5,
     ) as bar:  # fmt: skip
         results = finish(study, path, lambda cost: bar.update(min(cost, bar.total - bar.n)))
-    print(f"\n{findings_table(results.tables, results.run)}\n\nReport: {path / 'report.html'}")
+    show(results, path)
     if failed := ", ".join(failure["name"] for failure in results.run["failed"]):
         raise InputError(f"No results for {failed}. The others are saved.")
 
 
-def _keys(config: DictConfig) -> dict[str, Any]:
+def show(results: Any, path: Path) -> None:
+    from gpufs.report import findings_table
+
+    print(f"\n{findings_table(results.tables, results.run)}\n\nReport: {path / 'report.html'}")
+
+
+def output_folder(settings: Settings, identity: str, kind: str = "") -> Path:
+    name = re.sub(r"[^\w.-]+", "_", settings.name)[:60]
+    return Path(settings.output or f"results/{name}{kind}-{identity[:8]}").expanduser()
+
+
+def keys_of(config: DictConfig) -> dict[str, Any]:
     keys: Any = OmegaConf.to_container(config, resolve=True)
-    return {key: _instantiated(value) for key, value in keys.items()}
+    return keys
+
+
+def settings_of(config: DictConfig) -> Settings:
+    return Settings.parse({key: _instantiated(value) for key, value in keys_of(config).items()})
 
 
 def _instantiated(value: Any) -> Any:
@@ -62,10 +77,18 @@ def _instantiated(value: Any) -> Any:
         raise InputError(f"Can't make {value['_target_']}: {error.__cause__ or error}") from error
 
 
-def _where(record: dict[str, Any]) -> str:
+def where(record: dict[str, Any]) -> str:
     unasked = record["settings"]["device"] == "auto" and record["device"] == "cpu"
     line = f"Running on: {record['hardware']}" + (" (no usable GPU found)." if unasked else ".")
     return f"{line} {record['device_note']}".rstrip()
+
+
+def speak_plainly() -> None:
+    """Show each warning as one line, and say so if there is compiling to wait for."""
+    warnings.showwarning = _show_warning
+    kernels.on_first_compile[:] = [
+        lambda: tqdm.write("Compiling, which later runs will not have to do.", file=sys.stderr)
+    ]
 
 
 def _show_warning(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:

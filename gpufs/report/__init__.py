@@ -32,10 +32,22 @@ def figures(tables: Mapping[str, pd.DataFrame], record: Record) -> dict[str, "Fi
 
 def findings_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
     """The short table that the terminal shows."""
+    if _compares_jobs(tables, record):
+        from gpufs.report.sweep import sweep_table
+
+        return sweep_table(tables, record)
     return terminal_table(Outline(tables, record))
+
+
+def _compares_jobs(tables: Mapping[str, pd.DataFrame], record: Record) -> bool:
+    """The shards of one study, once all are there, get that study's own report."""
+    return "sweep" in record and bool(record["sweep"]["keys"] or not tables)
 
 
 def _page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
     from gpufs.report.study import study_page
+    from gpufs.report.sweep import sweep_page
 
+    if _compares_jobs(tables, record):
+        return sweep_page(tables, record)
     return study_page(Outline(tables, record))

@@ -79,7 +79,17 @@ def summary_section(study: Outline) -> Section:
 def terminal_table(study: Outline) -> str:
     each = len(study.summary) <= MOST_ROWS or len(study.datasets) == 1
     table = _by_selector(study, study.summary, False) if each else _by_dataset(study, False)
-    table["Set"] = table["Set"].mask(table["Set"].duplicated(), "")
+    note = _scope(study) + ("" if each else " Each row is the mean over the selectors.")
+    notes = [note, *(found.text for found in findings(study) if found.topic in NOT_IN_THE_TABLE)]
+    return "\n\n".join(
+        [aligned(table, 1 + each)]
+        + [textwrap.fill(words.printable(note), TERMINAL_COLUMNS) for note in notes]
+    )
+
+
+def aligned(table: pd.DataFrame, n_labels: int) -> str:
+    """Worded cells in columns: the first `n_labels` to the left, and the rest to the right."""
+    table = table.assign(Set=table["Set"].mask(table["Set"].duplicated(), ""))
     rows = [[words.printable(cell) for cell in row] for row in table.to_numpy()]
     # A heading's bracket goes on a second line, to keep the table narrow.
     headings = [name.partition(" (")[::2] for name in table.columns]
@@ -88,11 +98,8 @@ def terminal_table(study: Outline) -> str:
 
     def padded(place: int, cell: str) -> str:
         gap = " " * (widths[place] - words.columns_taken(cell))
-        return cell + gap if place < 1 + each else gap + cell
+        return cell + gap if place < n_labels else gap + cell
 
-    note = _scope(study) + ("" if each else " Each row is the mean over the selectors.")
-    notes = [note, *(found.text for found in findings(study) if found.topic in NOT_IN_THE_TABLE)]
-    return "\n\n".join(
-        ["\n".join("  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines)]
-        + [textwrap.fill(words.printable(note), TERMINAL_COLUMNS) for note in notes]
+    return "\n".join(
+        "  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines
     )

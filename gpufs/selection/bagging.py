@@ -41,9 +41,19 @@ Finished = tuple[Ensemble, Tally, np.ndarray | None]  # the last is (n_resamples
 
 def bytes_per_resample(table: Table, ensembles: Sequence[Ensemble]) -> float:
     """The memory that `tallies` needs for each resample, however many bags it has."""
+    return _evaluation_bytes(table, ensembles) + _tally_bytes(table, ensembles)
+
+
+def least_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
+    """The least memory in which `tallies` can work."""
+    evaluation = max(method.least_bytes(table) for method in _methods(ensembles))
+    return evaluation + _tally_bytes(table, ensembles)
+
+
+def _tally_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
     n_open = sum(len(ensemble.bags) > 1 for ensemble in ensembles)
     voting = max(_election_bytes(ensemble, table.n_features) for ensemble in ensembles)
-    return _evaluation_bytes(table, ensembles) + 24 * n_open * table.n_features + voting
+    return 24 * n_open * table.n_features + voting
 
 
 def tallies(
@@ -124,11 +134,13 @@ def _add_bags(
     return updated
 
 
+def _methods(ensembles: Sequence[Ensemble]) -> set[Method]:
+    matching = {CFS()} if any(ensemble.matched for ensemble in ensembles) else set()
+    return {ensemble.method for ensemble in ensembles} | matching
+
+
 def _evaluation_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
-    methods = {ensemble.method for ensemble in ensembles}
-    if any(ensemble.matched for ensemble in ensembles):
-        methods.add(CFS())
-    return max(method.bytes_per_resample(table) for method in methods)
+    return max(method.bytes_per_resample(table) for method in _methods(ensembles))
 
 
 def _election_bytes(ensemble: Ensemble, n_features: int) -> float:

@@ -20,6 +20,9 @@ class EntropyMethod(Method):
     def evaluate(self, batch: Batch) -> Evaluation:
         return ranked_by(self.statistic, batch)
 
+    def table_bytes(self, table: Table) -> float:
+        return 8 * table.n_samples * table.n_features
+
     def bytes_per_resample(self, table: Table) -> float:
         return super().bytes_per_resample(table) + table.n_features * (44 + table.n_samples / 8)
 

@@ -27,6 +27,14 @@ class Method(ABC):
     @abstractmethod
     def evaluate(self, batch: Batch) -> Evaluation: ...
 
+    def table_bytes(self, table: Table) -> float:
+        """Roughly the memory of the layouts that it asks of the table, once for all resamples."""
+        return 0
+
+    def least_bytes(self, table: Table) -> float:
+        """The least that one resample can do with, where `evaluate` has blocks of its own."""
+        return self.bytes_per_resample(table)
+
     def bytes_per_resample(self, table: Table) -> float:
         """Roughly the memory that `evaluate` and the ranking of its scores take."""
         return 80 * (table.n_features + table.n_indicators) + 48 * table.n_samples

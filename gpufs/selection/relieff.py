@@ -38,6 +38,10 @@ class ReliefF(Method):
         scores = xp.where(xp.abs(scores) < NOISE, 0.0, scores)
         return Evaluation(batch.table.ungroup(scores), batch.shared(fisher_scores))
 
+    def least_bytes(self, table: Table) -> float:
+        later_queries = max(table.n_samples - TILE, 0)
+        return self.bytes_per_resample(table) - BYTES_PER_PAIR * table.n_samples * later_queries
+
     def bytes_per_resample(self, table: Table) -> float:
         pairs = BYTES_PER_PAIR * table.n_samples**2
         cells = 2 * table.n_samples * rounded_columns(table) if table.n_samples >= TALL else 0
@@ -116,7 +120,7 @@ def _find_neighbours(
         own = c if starts[b, c] <= query else own
     for i in range(0 if listed else starts[b, n_classes]):
         neighbours[i] = i
-    found = hi = 0
+    found, hi = 0, starts[b, 0]
     for c in range(n_classes):
         lo, hi = hi, hi if listed else starts[b, c + 1]
         while listed and hi < n_found[b, q] and neighbours[hi] < starts[b, c + 1]:

@@ -15,9 +15,12 @@ from gpufs.table import Table
 
 Outcome = dict[str, np.ndarray]  # of one piece; `Computation.outcomes` lists its arrays
 
-# Rough nanoseconds on one core, which only weigh the stages against each other for the time left.
+# Costs are rough nanoseconds on one core. They weigh the stages for the time left.
 SELECTION_COST = 1.5  # for each cell of the table, method and resample
-CLASSIFIER_COST = 40  # for each sample, class, subset and classifier
+
+# Work is saved after each block, so time counts as memory: a CPU's block then takes a few seconds,
+# and a GPU's, which is far larger, is worked through far more quickly.
+BYTES_PER_SECOND = 50e6
 
 
 class Computation:
@@ -29,20 +32,20 @@ class Computation:
         self.resample_bytes = bagging.bytes_per_resample(table, self.ensembles)
         self.resample_bytes += 8 * plan.n_bags * table.n_samples
 
-    def outcomes(self, pieces: Sequence[Piece]) -> Iterator[tuple[Piece, Outcome]]:
-        """Yield each piece's arrays, working on as many pieces at once as fit in memory.
+    def outcomes(self, pieces: Sequence[Piece]) -> Iterator[dict[Piece, Outcome]]:
+        """Yield the pieces' arrays, for as many at once as fit in memory and in a few seconds.
 
         All pieces have measures of stability, each (n_cells,). Those on the real labels add
         `n_test` (n_folds,); `n_correct`, `balanced_correct` (n_protocols, n_classifiers, n_cells,
         n_folds); `fold_size` (n_protocols, n_cells, n_folds); and the columns `chosen_*`.
         """
 
-        def run(block: slice) -> list[tuple[Piece, Outcome]]:
-            return list(zip(pieces[block], self._run(pieces[block]), strict=True))
+        def run(block: slice) -> dict[Piece, Outcome]:
+            return dict(zip(pieces[block], self._run(pieces[block]), strict=True))
 
-        piece_bytes = self.plan.n_folds * self.resample_bytes
-        for finished in self.table.device.in_blocks(run, len(pieces), piece_bytes):
-            yield from finished
+        seconds = sum(piece_cost(self.plan, piece) for piece in pieces) / len(pieces) / 1e9
+        piece_bytes = max(self.plan.n_folds * self.resample_bytes, seconds * BYTES_PER_SECOND)
+        return self.table.device.in_blocks(run, len(pieces), piece_bytes)
 
     def _run(self, pieces: Sequence[Piece]) -> list[Outcome]:
         plan, n_folds = self.plan, self.plan.n_folds
@@ -183,7 +186,8 @@ def fit_cost(plan: Plan) -> float:
 
 
 def _subset_cost(plan: Plan) -> float:
-    return CLASSIFIER_COST * len(plan.labels) * plan.n_classes * len(plan.settings.models)
+    models = plan.settings.models.values()
+    return sum(model.cost(len(plan.labels), plan.n_classes) for model in models)
 
 
 def piece_cost(plan: Plan, piece: Piece) -> float:

@@ -10,6 +10,8 @@ from gpufs.data import Dataset
 from gpufs.study.compute import Outcome
 from gpufs.study.plan import Piece, Plan
 
+Tables = dict[str, pd.DataFrame]
+
 DETAIL = ("folds", "repeats", "selections")
 MEASURES = (
     *("jaccard", "nogueira", "iati_all", "iati_truth_part", "iati_truth_all"),
@@ -19,10 +21,10 @@ MEASURES = (
 
 def detail_tables(
     plan: Plan, data: Dataset, class_names: list[str], outcomes: Mapping[Piece, Outcome]
-) -> dict[str, pd.DataFrame]:
+) -> Tables:
     """Repeats, folds, bags and permutations count from 1, and 0 stands for none. `k` is text."""
     real = {piece: outcome for piece, outcome in outcomes.items() if not piece.permutation}
-    tables = {"repeats": _repeats(plan, outcomes)}
+    tables = {"repeats": _repeats(plan, outcomes)} if outcomes else {}
     if real:
         tables |= {"folds": _folds(plan, real)}
         tables |= {"selections": _selections(plan, data, class_names, real)}
@@ -105,18 +107,34 @@ def _selections(
             "rank": rank.astype(np.int32),
             "feature": _text(data.feature_names[columns], place),
             "index": index,
-            "score": score,
+            "score": score.astype(np.float32),  # as ranked; further bits vary with the block size
             "higher_in": _text(higher, place),
         }
     )
 
 
-def stack_tables(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One after another, with text kept as categories, in order of first appearance."""
-    tables = [table.copy(deep=False) for table in tables]
-    for name, column in tables[0].items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            known = dict.fromkeys(c for table in tables for c in table[name].cat.categories)
-            for table in tables:
-                table[name] = table[name].cat.set_categories(list(known))
+def stack_detail(parts: Sequence[Tables]) -> Tables:
+    """Each table's parts one after another, with text kept as categories."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: _stack([part[name] for part in parts if name in part]) for name in names}
+
+
+def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    tables = [table.copy(deep=False) for table in tables if len(table)] or tables[:1]
+    for name in tables[0].select_dtypes("category"):
+        known = dict.fromkeys(c for table in tables for c in table[name].cat.categories)
+        for table in tables:
+            table[name] = table[name].cat.set_categories(list(known))
     return pd.concat(tables, ignore_index=True)
+
+
+def in_order(table: pd.DataFrame, datasets: Sequence[str]) -> pd.DataFrame:
+    """The rows and categories of a detail table, in an order that no cut into shards changes."""
+    place = pd.Index(datasets).get_indexer(table["dataset"].cat.categories)
+    keys = [table[key].to_numpy() for key in ("repeat", "permutation") if key in table]
+    order = np.lexsort([*keys, place[table["dataset"].cat.codes]])
+    table = table.take(order).reset_index(drop=True)
+    for name in table.select_dtypes("category"):
+        codes, used = pd.factorize(table[name].cat.codes.to_numpy())
+        table[name] = pd.Categorical.from_codes(codes, table[name].cat.categories[used].astype(str))
+    return table

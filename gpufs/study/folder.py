@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +13,9 @@ from filelock import FileLock, Timeout
 
 from gpufs.errors import InputError
 from gpufs.study.compute import Outcome
+from gpufs.study.plan import Piece
 from gpufs.study.record import Record
+from gpufs.study.settings import RUN, keys_in
 
 RECORD = "run.json"
 LOCK = ".lock"
@@ -56,8 +58,9 @@ def check_free(folder: Path, record: Record) -> None:
         raise InputError(f"{str(folder)!r} is a file. Give a folder for the results.")
     held = read_record(folder)
     if held is None:
-        ours = {LOCK, f".{RECORD}{PARTIAL}", ".DS_Store"}
-        if folder.is_dir() and any(path.name not in ours for path in folder.iterdir()):
+        ours = {LOCK, f".{RECORD}{PARTIAL}", ".DS_Store", ".gpufs"}
+        foreign = folder.is_dir() and any(path.name not in ours for path in folder.iterdir())
+        if foreign and read_record(folder) is None:  # or another run has just started here
             raise InputError(
                 f"{str(folder)!r} holds other files, which are left as they are. "
                 "Give a new or empty folder."
@@ -70,8 +73,10 @@ def check_free(folder: Path, record: Record) -> None:
 
 
 def _difference(held: Record, wanted: Record) -> str:
+    if "sweep" in held or "sweep" in wanted:
+        return "another sweep" if "sweep" in held and "sweep" in wanted else "another kind of run"
     old, new = held["settings"], wanted["settings"]
-    aside = ("data", "name", "output", "device", "threads", "memory", "download")
+    aside = ("data", "download", *keys_in(RUN))
     keys = [key for key in new if key not in aside and old.get(key) != new[key]]
     return f"other settings ({', '.join(keys)})" if keys else "other data"
 
@@ -82,10 +87,10 @@ class Folder:
 
     @classmethod
     @contextmanager
-    def claim(cls, path: Path, record: Record) -> Iterator["Folder"]:
+    def claim(cls, path: Path, record: Record, wait: bool = False) -> Iterator["Folder"]:
         check_free(path, record)
         path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(path / LOCK, timeout=0)
+        lock = FileLock(path / LOCK, timeout=-1 if wait else 0)
         try:
             lock.acquire()
         except Timeout:
@@ -100,19 +105,24 @@ class Folder:
         finally:
             lock.release()
 
-    def saved_piece(self, *key: Any) -> Outcome | None:
-        path = self._piece(key)
-        if not path.is_file():
-            return None
-        with np.load(path) as arrays:
-            return dict(arrays)
+    def saved_pieces(self, key: str) -> dict[Piece, Outcome]:
+        outcomes: dict[Piece, Outcome] = {}
+        for path in self._pieces.glob(f"{key}-*.npz"):
+            with np.load(path) as arrays:
+                for entry, array in arrays.items():
+                    permutation, repeat, name = entry.split(" ")
+                    outcomes.setdefault(Piece(int(permutation), int(repeat)), {})[name] = array
+        return outcomes
 
-    def save_piece(self, outcome: Outcome, *key: Any) -> None:
-        with writing(self._piece(key)) as file:
-            np.savez(file, **outcome)  # type: ignore[arg-type]
+    def save_pieces(self, key: str, outcomes: Mapping[Piece, Outcome]) -> None:
+        arrays: dict[str, Any] = {
+            f"{piece.permutation} {piece.repeat} {name}": array
+            for piece, outcome in outcomes.items()
+            for name, array in outcome.items()
+        }
+        first = min(outcomes)
+        with writing(self._pieces / f"{key}-{first.permutation}-{first.repeat}.npz") as file:
+            np.savez(file, **arrays)
 
     def drop_pieces(self) -> None:
         shutil.rmtree(self._pieces, ignore_errors=True)
-
-    def _piece(self, key: tuple[Any, ...]) -> Path:
-        return self._pieces / f"{'-'.join(map(str, key))}.npz"

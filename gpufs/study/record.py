@@ -27,16 +27,15 @@ Record = dict[str, Any]
 def new_record(
     settings: Settings, datasets: Sequence[Dataset], left_out: list[dict[str, str]], device: Device
 ) -> Record:
-    described = [_describe(data) for data in datasets]
-    study = settings.section(STUDY) | settings.parameters()
-    keys = settings.section(DATA) | study | settings.section(RUN)
+    described = [describe(data) for data in datasets]
+    keys = settings.section(DATA) | settings.section(STUDY) | settings.parameters()
     parts = settings.methods | settings.models
     record = {
         "format_version": FORMAT_VERSION,
-        "id": _digest([study, [(data["name"], data["sha256"]) for data in described]]),
+        "id": study_id(settings, described),
         "finished": False,
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "settings": keys,
+        "settings": keys | settings.section(RUN),
         "datasets": described,
         "left_out": left_out,
         "failed": [],
@@ -53,15 +52,21 @@ def new_record(
     return json.loads(json.dumps(record, default=_plain))
 
 
+def study_id(settings: Settings, described: Sequence[Record]) -> str:
+    """Of the settings that change a result, and of the data as loaded."""
+    study = settings.section(STUDY) | settings.parameters()
+    return digest([study, [(data["name"], data["sha256"]) for data in described]])
+
+
 def checksum(data: Dataset) -> str:
     """Of everything in the dataset that a result depends on."""
-    digest = hashlib.sha256(np.ascontiguousarray(data.X).data)
+    hashed = hashlib.sha256(np.ascontiguousarray(data.X).data)
     rest = (data.y, data.feature_names, data.categorical, data.groups, data.batch, data.relevant)
-    digest.update(json.dumps([data.X.shape, *rest], default=_plain).encode())
-    return digest.hexdigest()
+    hashed.update(json.dumps([data.X.shape, *rest], default=_plain).encode())
+    return hashed.hexdigest()
 
 
-def _describe(data: Dataset) -> Record:
+def describe(data: Dataset) -> Record:
     classes, codes = encode_labels(data.y)
     return {
         "name": data.name,
@@ -81,7 +86,7 @@ def _plain(value: Any) -> Any:
     return value.name if isinstance(value, Dataset) else str(value)
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     text = json.dumps(value, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -99,7 +104,7 @@ def _versions() -> dict[str, str]:
 @cache
 def _code() -> str:
     """Work saved by other code is never carried on from."""
-    digest = hashlib.sha256()
+    hashed = hashlib.sha256()
     for path in sorted(Path(gpufs.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+        hashed.update(path.read_bytes())
+    return hashed.hexdigest()[:16]

@@ -10,7 +10,14 @@ from gpufs.backend import DEVICES
 from gpufs.classify import CLASSIFIERS, Classifier
 from gpufs.classify.library import Custom
 from gpufs.errors import InputError, unknown
-from gpufs.parameters import check_choice, check_number, check_whole
+from gpufs.parameters import (
+    as_tuple,
+    check_choice,
+    check_number,
+    check_whole,
+    parse_bytes,
+    parse_sizes,
+)
 from gpufs.resampling import RESAMPLINGS
 from gpufs.selection import METHODS
 from gpufs.selection.bagging import MATCHED
@@ -19,7 +26,6 @@ from gpufs.selection.tally import AGGREGATES
 
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
-MOST_SIZES = 100_000
 
 # What a key governs. Only STUDY keys, with the data as loaded, identify a result.
 DATA, STUDY, RUN = "Data", "Study", "Run"
@@ -69,6 +75,11 @@ class Settings:
     output: Any = _key(RUN, None, "the results folder; by default a new one under results/", True)
     device: str = _key(RUN, "auto", "auto, cpu or cuda")
     threads: Any = _key(RUN, None, "CPU threads; by default all that this process may use")
+    memory: Any = _key(
+        RUN, None, "for data, work and results, such as 4GB; by default what is free"
+    )
+    shards: int = _key(RUN, 1, "cut the study into this many jobs, by repeat and permutation")
+    shard: int = _key(RUN, 0, "which of them to run; all, unless this is given")
 
     methods: dict[str, Method] = field(default_factory=dict)
     models: dict[str, Classifier] = field(default_factory=dict)
@@ -81,7 +92,7 @@ class Settings:
         self._check()
         built = {name: _build(name, given) for name, given in rest.items() if name in _tunable()}
         self.methods = {name: built.get(name) or METHODS[name]() for name in self.selectors}
-        for entry in _as_tuple("classifiers", self.classifiers, may_be_empty=True):
+        for entry in as_tuple("classifiers", self.classifiers, may_be_empty=True):
             if not isinstance(entry, str):
                 self.models[_free_name(type(entry).__name__, self.models)] = Custom(entry)
             elif entry in rest and entry not in _tunable():
@@ -98,24 +109,30 @@ class Settings:
     def _check(self) -> None:
         self.selectors = _distinct(
             check_choice("selector", name, METHODS)
-            for name in _as_tuple("selectors", self.selectors)
+            for name in as_tuple("selectors", self.selectors)
         )
         self.protocols = _distinct(
             check_choice("protocol", name, PROTOCOLS)
-            for name in _as_tuple("protocols", self.protocols)
+            for name in as_tuple("protocols", self.protocols)
         )
-        self.bags = _distinct(check_whole("bags", n, 0) for n in _as_tuple("bags", self.bags))
-        self.k = parse_sizes(self.k)
+        self.bags = _distinct(check_whole("bags", n, 0) for n in as_tuple("bags", self.bags))
+        self.k = MATCHED if isinstance(self.k, str) and self.k == MATCHED else parse_sizes(self.k)
         check_choice("aggregate", self.aggregate, AGGREGATES)
         check_choice("resample", self.resample, RESAMPLINGS)
         check_choice("device", self.device, DEVICES)
         if self.paper is not None:
             check_choice("paper", self.paper, PAPERS)
         least = {"folds": 2, "repeats": 1, "permutations": 0, "seed": 0}
-        for key, bound in (least | {"single_bags": 0, "single_bag_k": 1}).items():
+        for key, bound in (
+            least | {"single_bags": 0, "single_bag_k": 1, "shards": 1, "shard": 0}
+        ).items():
             setattr(self, key, check_whole(key, getattr(self, key), bound))
         if self.threads is not None:
             self.threads = check_whole("threads", self.threads, 1)
+        if self.shard >= self.shards:
+            raise InputError(f"shard={self.shard} needs shards={self.shard + 1} or more.")
+        if self.memory is not None:
+            self.memory = parse_bytes(self.memory)
         self.mean = check_number("mean", self.mean)
         self.spread = check_number("spread", self.spread, above=0)
         if not isinstance(self.download, bool):
@@ -124,40 +141,26 @@ class Settings:
             raise InputError(f"name must be some text, not {self.name!r}.")
 
     def section(self, section: str) -> dict[str, Any]:
-        return {
-            key.name: getattr(self, key.name)
-            for key in fields(self)
-            if key.metadata.get("section") == section
-        }
+        return {key: getattr(self, key) for key in keys_in(section)}
 
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Those of the methods and classifiers in use, by name."""
         return {name: _parameters(part) for name, part in (self.methods | self.models).items()}
 
 
+def keys_in(section: str) -> list[str]:
+    return [key.name for key in fields(Settings) if key.metadata.get("section") == section]
+
+
+def check_unsharded(settings: Settings) -> None:
+    if settings.shards > 1:
+        raise InputError("Shards are the jobs of a sweep: use the command line, with -m.")
+
+
 def defaults() -> dict[str, Any]:
     """Every key and its default, the methods' parameters included."""
     own = {key.name: key.default for key in fields(Settings) if key.metadata}
     return own | {name: asdict(kind()) for name, kind in _tunable().items()}
-
-
-def parse_sizes(k: Any) -> tuple[int, ...] | str:
-    if isinstance(k, str) and k == MATCHED:
-        return k
-    sizes: set[int] = set()
-    for entry in _as_tuple("k", k):
-        if not isinstance(entry, str):
-            sizes.add(check_whole("k", entry, 1))
-            continue
-        found = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", entry.strip())
-        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
-        if not span or span.start < 1 or span.stop - span.start > MOST_SIZES:
-            raise InputError(
-                f"k can't be {entry!r}. Give a size of 1 or more, a list such as [10,50], a rising "
-                "range such as 1..100, or matched on its own."
-            )
-        sizes.update(span)
-    return tuple(sorted(sizes))
 
 
 def _tunable() -> dict[str, Any]:
@@ -200,14 +203,6 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, bool | int | str):
         return value
     return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
-
-
-def _as_tuple(key: str, value: Any, may_be_empty: bool = False) -> tuple[Any, ...]:
-    single = isinstance(value, str | Mapping) or hasattr(value, "fit")
-    values = tuple(value) if isinstance(value, Iterable) and not single else (value,)
-    if not values and not may_be_empty:
-        raise InputError(f"{key} is empty. Give at least one.")
-    return values
 
 
 def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:

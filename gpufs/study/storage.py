@@ -16,6 +16,9 @@ _FORMULA = r"^(\s*[=+\-@]|[\t\r])"  # what a spreadsheet would run
 
 def write_results(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
     """The record goes last, so a folder that says it is finished has all its tables."""
+    if (read_record(folder) or {}).get("code") != record.get("code"):
+        unfinished = {key: value for key, value in record.items() if key != "tables"}
+        write_record(folder, unfinished | {"finished": False})  # or old and new tables could mix
     for name, table in tables.items():
         with writing(folder / PARQUET / f"{name}.parquet") as file:
             table.to_parquet(file, index=False, compression="zstd")
@@ -47,6 +50,7 @@ def read_results(folder: Path) -> tuple[dict[str, pd.DataFrame], Record]:
     if "tables" not in record:
         raise InputError(
             f"The run in {str(folder)!r} has not finished. The same command carries on with it."
+            + (" `python -m gpufs.report` merges what is done." if "sweep" in record else "")
         )
     tables = {}
     for name in record["tables"]:

@@ -1,15 +1,37 @@
 """The tables that users read, summarised from the detail of folds, repeats and selections."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
+from gpufs.errors import warn
+from gpufs.study.detail import DETAIL, Tables, in_order
+from gpufs.study.record import Record
+
 VARIANT = ["dataset", "selector", "bags"]
-SUMMARIES = ("accuracy", "stability", "features", "single_bags")
 
 
-def summary_tables(detail: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+def conclude(detail: Tables, record: Record) -> Tables:
+    """All the tables of a study. What they give cause to warn of is added to the record."""
+    datasets = [data["name"] for data in record["datasets"]]
+    detail = {name: in_order(detail[name], datasets) for name in DETAIL}
+    for message in _zeros(detail["selections"]):
+        record["warnings"].append(message)
+        warn(message)
+    return _summaries(detail) | detail
+
+
+def _zeros(selections: pd.DataFrame) -> list[str]:
+    keys, in_folds = [*VARIANT, "repeat", "fold"], selections.query("fold > 0 and bag == 0")
+    blank = (in_folds["score"] == 0).groupby([in_folds[key] for key in keys], observed=True).all()
+    shares = blank.groupby(VARIANT, observed=True).mean().groupby(keys[:2], observed=True).max()
+    return [
+        f"{dataset}: {selector} scored every feature zero in {share:.0%} of the folds, so its "
+        "choice there follows the tie rule alone."
+        for (dataset, selector), share in shares[shares > 0].items()
+    ]
+
+
+def _summaries(detail: Tables) -> Tables:
     scores = _accuracy(detail["folds"])
     alone = scores.pop("bag")
     repeats, selections = (detail[name].query("bag == 0") for name in ("repeats", "selections"))

@@ -1,0 +1,117 @@
+"""Hands the arguments to Hydra, which calls back for a study or for each job of a sweep."""
+
+import os
+import re
+import shutil
+import uuid
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from gpufs.cli.job import run_alone
+from gpufs.errors import InputError, one_line, unknown
+from gpufs.study.settings import defaults
+
+SCRATCH = Path(".gpufs")  # for Hydra's and the launchers' own files, which cluster nodes must see
+
+_sweeps: list[Any] = []  # the one under way
+
+
+class _Abort(BaseException):
+    """Carries an error past Hydra, which would add lines to it or, in a callback, ignore it."""
+
+
+class PlanSweep(Callback):
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        from gpufs.cli.sweep import Sweep
+
+        try:
+            _sweeps.append(Sweep.plan(config))
+        except Exception as error:
+            raise _Abort from error
+
+
+def launch(conf: Path) -> None:
+    sweeps, scratch = _sweeps, SCRATCH.absolute() / uuid.uuid4().hex[:12]
+
+    def task(config: DictConfig) -> None:  # launchers pickle it, and with it `sweeps`
+        if sweeps:
+            sweeps[0].run_job(config)
+            return
+        try:
+            run_alone(config)
+        except Exception as error:
+            raise _Abort from error
+
+    ConfigStore.instance().store("settings", defaults())
+    os.environ |= {"HYDRA_FULL_ERROR": "1", "GPUFS_SCRATCH": str(scratch)}
+    try:
+        _call(hydra.main(str(conf), "config", version_base="1.3")(task))
+    except Exception as error:
+        if not sweeps:
+            raise
+        with suppress(InputError):
+            sweeps[0].finish()
+        raise InputError(
+            f"The launcher stopped, and any logs are in {scratch}. {one_line(error)[:400]}"
+        ) from error
+    if sweeps:
+        shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):
+            SCRATCH.rmdir()
+        sweeps[0].finish()
+
+
+def _call(main: Any) -> None:
+    try:
+        main()
+    except _Abort as abort:
+        failure: Any = abort.__cause__
+    except Exception as error:
+        failure = error
+    else:
+        return
+    if isinstance(failure, HydraException | OmegaConfBaseException | YAMLError):
+        raise _explained(failure) from failure
+    raise failure
+
+
+def _explained(error: Any) -> InputError:
+    message = " ".join(str(error).split())
+    if getattr(error, "options", None):
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        if "submitit" in name and not find_spec("submitit"):
+            return InputError("That launcher needs an extra: pip install 'gpufs[slurm]'.")
+        return unknown(group, name, error.options)
+    if found := re.match(r"Could not override '(?!hydra)([^']+)'", message):
+        return unknown("key", found[1], _flat_keys())
+    if getattr(error, "override", None):
+        return InputError(
+            f"Can't read {error.override!r}. Write key=value, a list as 'key=[a,b]' without "
+            "spaces, and see --help."
+        )
+    if found := re.match(r"Ambiguous value for argument '([^=]+)=([^']*)'", message):
+        key, values = found.groups()
+        return InputError(
+            f"{key}={values} has several values. Write '{key}=[{values}]' for a list, or add -m "
+            "to sweep them."
+        )
+    if found := re.match(r"Could not append to config. An item is already at '([^']+)'", message):
+        return InputError(f"{found[1]} is a key already. Leave out the + before it.")
+    return InputError(message.partition(" Config search path")[0])
+
+
+def _flat_keys() -> list[str]:
+    keys = ["experiment"]
+    for key, value in defaults().items():
+        keys += [f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]
+    return keys

@@ -1,0 +1,4 @@
+from gpufs.cli.entry import report_main
+
+if __name__ == "__main__":
+    report_main()

@@ -1,0 +1,73 @@
+import re
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import gpufs
+from gpufs.backend import memory
+from gpufs.parameters import parse_bytes
+
+
+@pytest.mark.parametrize(
+    ("text", "n_bytes"), [("4GB", 4e9), ("1.5 GiB", 1.5 * 2**30), ("16g", 2**34), (10**9, 1e9)]
+)
+def test_sizes(text, n_bytes):
+    assert parse_bytes(text) == n_bytes
+
+
+@pytest.mark.parametrize("text", ["lots", "4", 4, "0GB", "-1GB", True])
+def test_a_size_needs_its_unit(text):
+    with pytest.raises(gpufs.InputError, match="such as 4GB"):
+        parse_bytes(text)
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys"),
+    [
+        ((40, 20_000), {"selectors": ["fisher", "info_gain", "cfs", "l1svm"], "bags": [0, 8]}),
+        ((1500, 30), {"selectors": "relieff", "classifiers": ["nb", "knn"]}),
+    ],
+)
+def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys):
+    X = np.random.default_rng(0).normal(size=shape)
+    data, keys = gpufs.Dataset(X, np.arange(len(X)) % 2), keys | {"k": 10, "repeats": 1, "folds": 3}
+    expected = gpufs.run_study(data, **keys)
+    with pytest.raises(gpufs.InputError, match=r"needs ([\d.]+) MB .* allows 0.1 MB") as refusal:
+        gpufs.run_study(data, memory="100kB", **keys)
+    budget = 1.5e6 * float(re.search(r"needs ([\d.]+)", str(refusal.value))[1])
+    tracemalloc.start()
+    results = gpufs.run_study(data, memory=int(budget), **keys)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak + X.nbytes < budget
+    assert results.accuracy.equals(expected.accuracy)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        ("0::/job/step", {"job/memory.max": 3 * 10**9, "job/step/memory.max": "max"}),
+        ("5:cpu:/x\n4:memory:/job", {"memory/job/memory.limit_in_bytes": 3 * 10**9}),
+        ("0::/", {"memory.max": 3 * 10**9}),
+    ],
+)
+def test_a_cgroups_limit_is_respected(membership, files, tmp_path, monkeypatch):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "MEMBERSHIP", tmp_path / "membership")
+    assert list(memory._cgroup_limits()) == [3 * 10**9]
+    assert memory.free_memory() < 3 * 10**9
+
+
+@pytest.mark.parametrize(
+    "limit", [{"MEM_PER_NODE": "8"}, {"MEM_PER_CPU": "4", "CPUS_ON_NODE": "2"}]
+)
+def test_a_slurm_jobs_limit_is_respected(limit, monkeypatch):
+    data = gpufs.load("promoters")
+    for name, value in limit.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    with pytest.raises(gpufs.InputError, match="this process can have"):
+        gpufs.run_study(data)
