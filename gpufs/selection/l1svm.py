@@ -7,7 +7,9 @@ the table then finds the next columns to add, until none breaks the optimality c
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import fill, leader, routine, share, store, sync, team_kernel, team_sum
@@ -110,7 +112,8 @@ def _fit(
             Z[0, i] = 1.0 if starts[b, c] <= i < starts[b, c + 1] else -1.0
             slack[i] = 1.0
         store(w, 0, 0.0)
-        size, accuracy, stage = 1, tol, min(C, EASY_C)
+        size: Any = np.int64(1)  # for a literal, the solver would be compiled a second time
+        accuracy, stage = tol, min(C, EASY_C)
         while True:
             for i in share(n_rows):
                 cost[i] = 2 * stage * counts[b, i]
