@@ -1,17 +1,19 @@
 """The chosen columns of a file as an array of numbers and category codes."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from gpufs.data.contents import Contents
+from gpufs.data.limits import N_THREADS
 from gpufs.data.notation import NEARLY_A_NUMBER, SETTLE, WITH_MARKS
 from gpufs.data.spelling import usual_spellings
 from gpufs.data.wording import listing, shown
 from gpufs.data.words import Words, is_word
 from gpufs.errors import InputError
 
-_BLOCK_CELLS = 1 << 17
+_BLOCK_CELLS = 1 << 19
 
 
 def _as_slice(index: np.ndarray) -> slice | np.ndarray:
@@ -25,31 +27,42 @@ def encode_features(
     """The table and its categorical mask. `marked` is what the user calls categorical."""
     cells, words = contents.cells, contents.words
     shape = (len(contents.rows), len(columns))
-    declared = np.isin(columns, list(contents.nominal))
-    categorical = marked | declared
+    categorical = marked | np.isin(columns, list(contents.nominal))
     if shape == cells.shape and not words.list:
         return cells, categorical
-    X = np.empty(shape)
-    rows = _as_slice(contents.rows)
-    step = max(16, _BLOCK_CELLS // max(1, shape[0]))
+    X, has_words = _gathered(contents, columns)
     respelled = []
-    for start in range(0, shape[1], step):
-        block = X[:, start : start + step]
-        block[:] = cells[:, _as_slice(columns[start : start + step])][rows]
-        for j in start + np.flatnonzero(words.resolve(block).any(axis=0)):
-            name = contents.columns[columns[j]]
-            column = X[:, j].copy()
-            if not categorical[j]:
-                _check_words(column, words, name, samples)
-            X[:, j], changed = _level_codes(column, words, merge=not contents.exact_levels)
-            categorical[j] = True
-            if changed:
-                respelled.append(name)
+    for j in np.flatnonzero(has_words):
+        name = contents.columns[columns[j]]
+        column = X[:, j].copy()
+        if not categorical[j]:
+            _check_words(column, words, name, samples)
+        X[:, j], changed = _level_codes(column, words, merge=not contents.exact_levels)
+        if changed:
+            respelled.append(name)
+    categorical |= has_words
     if respelled:
         contents.notes.append(
             f"Merged levels that differ only in case or spacing: {listing(respelled)}."
         )
     return X, categorical
+
+
+def _gathered(contents: Contents, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A C-ordered copy of the columns, made in blocks, and which of them hold words."""
+    X = np.empty((len(contents.rows), len(columns)))
+    has_words = np.zeros(len(columns), dtype=bool)
+    rows = _as_slice(contents.rows)
+    step = max(16, _BLOCK_CELLS // len(X))
+
+    def copy(start: int) -> None:
+        part = slice(start, start + step)
+        X[:, part] = contents.cells[:, _as_slice(columns[part])][rows]
+        has_words[part] = contents.words.resolve(X[:, part]).any(axis=0)
+
+    with ThreadPoolExecutor(N_THREADS) as pool:
+        list(pool.map(copy, range(0, len(columns), step)))
+    return X, has_words
 
 
 def _check_words(column: np.ndarray, words: Words, name: str, samples: Sequence[str]) -> None:

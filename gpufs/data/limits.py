@@ -1,8 +1,11 @@
-"""The largest table that gpufs takes."""
+"""The largest table that gpufs takes, and the threads that loading uses."""
+
+import os
 
 from gpufs.errors import InputError
 
 MAX_CELLS = 20_000_000_000
+N_THREADS = min(os.cpu_count() or 1, 4)
 
 
 def check_size(n_rows: int, n_columns: int, *, copies: float = 1) -> None:

@@ -152,7 +152,7 @@ def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Co
         contents.annotations.append(Annotation(grid.header[0], contents.sample_names or []))
         contents.sample_names = None
     name_features(contents, about, ids)
-    if tallies := [j for j, name in enumerate(names) if _TALLY.fullmatch(name)]:
+    if tallies := [j for j, name in enumerate(names) if "_" in name and _TALLY.fullmatch(name)]:
         contents.aside.update(tallies)
         contents.notes.append(f"Set aside as tallies: {listing(names[j] for j in tallies)}.")
     set_ids_aside(contents, request)

@@ -50,7 +50,6 @@ class Words:
 
     def texts(self, cells: np.ndarray) -> list[str]:
         """One row or column as text. An empty cell is ""."""
-        cells = np.ascontiguousarray(cells)
         return [
             self.list[code] if word else number_text(value)
             for word, code, value in zip(

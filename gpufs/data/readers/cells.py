@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpufs.data.limits import check_size
+from gpufs.data.limits import N_THREADS, check_size
 from gpufs.data.notation import Notation
 from gpufs.data.readers.records import SEPARATOR, Record
 from gpufs.data.request import Request
@@ -53,7 +53,7 @@ def parse_cells(
     width, n_rows = len(as_text), 0
     cells = np.empty((0, width))
     parse = partial(_parse_numbers, as_text=as_text, roles=set(roles), notation=words.notation)
-    for values, others in _in_threads(parse, _blocks(records)):
+    for values, others in _iN_THREADS(parse, _blocks(records)):
         end = n_rows + len(values) // width
         if end > len(cells):
             check_size(end, width, copies=1.25)
@@ -69,16 +69,15 @@ def parse_cells(
     return cells
 
 
-def _in_threads(
+def _iN_THREADS(
     work: Callable[[list[Record]], Parsed], blocks: Iterable[list[Record]]
 ) -> Iterator[Parsed]:
     """The results in order, with only a few blocks in memory at a time."""
-    n_threads = min(pa.cpu_count(), 4)
-    with ThreadPoolExecutor(n_threads) as pool:
+    with ThreadPoolExecutor(N_THREADS) as pool:
         waiting: deque[Future[Parsed]] = deque()
         for block in blocks:
             waiting.append(pool.submit(work, block))
-            if len(waiting) > 2 * n_threads:
+            if len(waiting) > 2 * N_THREADS:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
