@@ -100,9 +100,11 @@ def _broken(text: str, columns: int, at_spaces: bool) -> list[str]:
 
 
 def text_width(text: str) -> float:
-    """Capitals, as in genes' names, are about a third wider than the rest."""
-    lines = text.split("\n")
-    return CHARACTER * max(columns_taken(s) + 0.35 * sum(map(str.isupper, s)) for s in lines)
+    """An estimate, since the font is the reader's. Capitals are wider, and so are M and W."""
+    return CHARACTER * max(
+        columns_taken(line) + sum(0.3 * c.isupper() + 0.45 * (c in "MWmw@%") for c in line)
+        for line in text.split("\n")
+    )
 
 
 def panel(
@@ -163,7 +165,7 @@ def scale(
     """Show `span` and a margin, with a few round ticks."""
     low, high = span if span[0] < span[1] else (span[0] - 1, span[1] + 1)
     margin = 0.04 * (high - low)
-    ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
+    ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high))
     ticks = ticks[(ticks >= low - margin) & (ticks <= high + margin)]
     axis = axes.xaxis if which == "x" else axes.yaxis
     axis.set_ticks(ticks, [f"{round(tick, 10) + 0:g}" for tick in ticks])

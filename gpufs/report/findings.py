@@ -53,14 +53,12 @@ def _accuracy(study: Outline) -> str:
         )
     if weak := [name for name in study.datasets if not _beats_guessing(study, name)]:
         text += f" On {joined(weak)} that is not clearly better than guessing the largest class."
-    if len(study.selectors) * len(study.classifiers) == 1:
-        pair = f"{study.title(study.selectors[0])} with {study.title(study.classifiers[0])}"
-        return f"{text} This is for {pair}, {study.quoted_at}."
-    over = [
-        counted(len(study.selectors), "selector"),
-        counted(len(study.classifiers), "classifier"),
-    ]
-    return f"{text} This is the mean, not the best, of {joined(over)}, {study.quoted_at}."
+    selectors, classifiers = (
+        study.title(names[0]) if len(names) == 1 else counted(len(names), noun)
+        for names, noun in ((study.selectors, "selector"), (study.classifiers, "classifier"))
+    )
+    mean = "the mean, not the best, " * (len(study.selectors) * len(study.classifiers) > 1)
+    return f"{text} This is {mean}for {selectors} with {classifiers}, {study.quoted_at}."
 
 
 def _beats_guessing(study: Outline, dataset: str) -> bool:
@@ -146,7 +144,10 @@ def _features(study: Outline) -> str:
     leaders = (
         f"on {name}, {joined(top['feature'][:3])}" for name, top in study.top_features.items()
     )
-    return f"Selected most often: {'; '.join(leaders)}."
+    text = f"Selected most often: {'; '.join(leaders)}."
+    if study.classifiers and not all(_beats_guessing(study, name) for name in study.datasets):
+        text += " Where accuracy is near guessing, such a list may be chance alone."
+    return text
 
 
 def _zeros(study: Outline) -> str:

@@ -19,8 +19,6 @@ NOT_IN_THE_TABLE = ("Bagging", "Zero scores")
 def _cells(study: Outline, rows: pd.DataFrame, full: bool) -> pd.DataFrame:
     """The worded values of `Outline.summary`, or of its means."""
     columns = {"Features": rows["size"].map(words.size)}
-    if full:
-        columns["Scored zero"] = rows["zero_scored"].map(words.size)
     if study.classifiers:
         columns[study.accuracy_label] = rows["accuracy"].map(percent)
         columns["Guessing"] = rows["dataset"].map(study.baseline).map(percent)
@@ -29,7 +27,10 @@ def _cells(study: Outline, rows: pd.DataFrame, full: bool) -> pd.DataFrame:
             columns[balanced] = rows["balanced_accuracy"].map(percent)
     if study.has_gap:
         columns[OPTIMISTIC] = rows["optimistic"].map(percent)
-    return pd.DataFrame(columns | {STABILITY: stability_cells(rows)})
+    columns[STABILITY] = stability_cells(rows)
+    if full:
+        columns["Scored zero"] = rows["zero_scored"].map(words.size)
+    return pd.DataFrame(columns)
 
 
 def stability_cells(rows: pd.DataFrame) -> pd.Series:
