@@ -1,0 +1,75 @@
+"""The table goes up once, and nothing is moved or waited for resample by resample."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from devices import StrictDevice, mixed_data, plug_in, plug_in_strict, study
+from tables import random_counts, random_table
+
+import gpufs
+
+pytestmark = pytest.mark.cuda_offline
+
+
+@pytest.fixture
+def traffic(monkeypatch):
+    """Counts launches, transfers, and the reads of single values that make a GPU's host wait."""
+    counted = Counter()
+
+    def count(owner, name):
+        original = getattr(owner, name)
+
+        def counting(self, *args, **kwargs):
+            counted[name] += 1
+            if name in ("put", "get"):
+                counted[name, np.shape(args[0]) if name == "put" else args[0].shape] += 1
+            return original(self, *args, **kwargs)
+
+        monkeypatch.setattr(owner, name, counting)
+
+    for name in ("put", "get", "launch"):
+        count(StrictDevice, name)
+    for name in ("__bool__", "__int__", "__float__", "__index__", "__iter__", "__dlpack__"):
+        count(type(StrictDevice().zeros((1,))), name)
+    plug_in(monkeypatch, StrictDevice)
+    return counted
+
+
+def calls(traffic):
+    totals = {name: n for name, n in traffic.items() if isinstance(name, str)}
+    traffic.clear()
+    return totals
+
+
+def test_more_folds_repeats_and_bags_cost_no_more_calls(traffic):
+    data = mixed_data(n_samples=60, n_features=23)
+    study(data, "cuda", k=[2, 5], bags=[0, 2], folds=2, repeats=1)
+    few = calls(traffic)
+    study(data, "cuda", k=[2, 5], bags=[0, 12], folds=5, repeats=3)
+    assert traffic["put", (60, 23)] == 1
+    assert not [key for key in traffic if key[0] == "get" and key[1][-2:] == (60, 23)]
+    assert calls(traffic) == few
+    assert min(few["put"], few["get"], few["launch"]) > 0
+
+
+@pytest.mark.parametrize("selector", [gpufs.ReliefF(), gpufs.L1SVM(), gpufs.CFS()])
+def test_a_device_table_stays_there_with_its_scores(traffic, monkeypatch, selector):
+    X, y, _ = random_table(0, 30, 17, kinds=("numeric",))
+    on_device, totals = plug_in_strict(monkeypatch).put(X), []
+    for n_resamples in (2, 40):
+        traffic.clear()
+        selector.score_resamples(on_device, y, random_counts(0, y, n_resamples))
+        assert not [key for key in traffic if key[0] == "get" and len(key[1]) > 1]
+        totals.append(calls(traffic))
+    assert totals[0] == totals[1]
+
+
+def test_the_stand_in_refuses_host_arrays():
+    from gpufs.selection.ranking import order_keys
+
+    device = StrictDevice()
+    with pytest.raises(AssertionError, match="ndarray is not on the device"):
+        order_keys(device, device.zeros((2, 3)), np.zeros((2, 3)))
+    with pytest.raises(TypeError):
+        device.zeros((2,)) + np.zeros(2)

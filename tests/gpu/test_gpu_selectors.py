@@ -1,0 +1,132 @@
+"""Selectors given device arrays, against the same selectors given NumPy's."""
+
+import pickle
+
+import numpy as np
+import pytest
+import slow_selection as slow
+from numpy.testing import assert_allclose, assert_array_equal
+from tables import random_counts, random_table
+
+import gpufs
+from gpufs.backend import device_of, get_device, to_host
+from gpufs.batch import Batch
+from gpufs.resampling import Resamples
+from gpufs.selection import METHODS
+from gpufs.selection.distances import distances
+from gpufs.selectors.filters import MethodSelector
+from gpufs.table import Table
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+
+SELECTORS = {
+    kind.method: kind
+    for kind in (getattr(gpufs.selectors, name) for name in gpufs.selectors.__all__)
+    if issubclass(kind, MethodSelector)
+}
+
+
+def assert_scores(name, actual, expected):
+    assert_allclose(actual, expected, rtol=1e-9, atol=2e-5 if name == "l1svm" else 1e-12)
+
+
+def assert_same_on_resamples(gpu, name, selector, X, y, counts):
+    inputs = [gpu.put(array) for array in (X, y, counts)]
+    scores, masks = selector.score_resamples(*inputs), selector.select_resamples(*inputs)
+    assert device_of(scores).name == device_of(masks).name == "cuda"
+    assert_scores(name, to_host(scores), selector.score_resamples(X, y, counts))
+    assert_array_equal(to_host(masks), selector.select_resamples(X, y, counts))
+
+
+@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize(("seed", "n_samples", "n_features"), [(0, 40, 18), (4, 70, 300)])
+def test_every_kind_of_column(gpu, name, seed, n_samples, n_features):
+    X, y, categorical = random_table(seed, n_samples, n_features)
+    selector = SELECTORS[name](categorical_features=categorical)
+    assert_same_on_resamples(gpu, name, selector, X, y, random_counts(seed, y))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_microarray_with_shuffled_labels(gpu, name):
+    data = gpufs.load("srbct")
+    y = np.unique(data.y, return_inverse=True)[1]
+    labels = np.stack([y, y, y, np.random.default_rng(0).permutation(y)])
+    assert_same_on_resamples(gpu, name, SELECTORS[name](), data.X, labels, random_counts(0, y))
+
+
+@pytest.mark.parametrize("aggregate", ["vote", "mean", "rank"])
+@pytest.mark.parametrize(
+    "selector", [gpufs.InfoGain(k=7), gpufs.Fisher(k=280), gpufs.ReliefF(k="matched"), gpufs.CFS()]
+)
+def test_bagged_fits(gpu, selector, aggregate):
+    X, y, _ = random_table(2, 40, 300, kinds=("numeric", "tied", "numeric_missing"))
+    bagged = gpufs.Bagging(selector, bags=5, aggregate=aggregate)
+    expected = pickle.loads(pickle.dumps(bagged)).fit(X, y)
+    bagged.fit(gpu.put(X), gpu.put(y))
+    assert_scores(selector.method, bagged.scores_, expected.scores_)
+    assert_array_equal(bagged.ranking_, expected.ranking_)
+    assert_array_equal(bagged.support_, expected.support_)
+
+
+def test_a_fitted_selector_holds_numpy_and_transforms_where_its_input_lives(gpu):
+    X, y, _ = random_table(0, kinds=("numeric",))
+    selector = gpufs.Fisher(k=3)
+    kept = selector.fit_transform(gpu.put(X), np.array(["ill", "well"])[y])
+    assert device_of(kept).name == "cuda"
+    assert_array_equal(to_host(kept), X[:, selector.support_])
+    saved = pickle.dumps(selector)
+    assert not any(word in saved for word in (b"cupy", b"array_api", b"backend"))
+    assert_array_equal(pickle.loads(saved).transform(X), to_host(kept))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "float64"])
+def test_views_and_other_types_are_read_and_left_alone(gpu, dtype):
+    X, y, _ = random_table(1, 30, 24, kinds=("tied",))
+    stored = gpu.put(X.T, dtype)
+    scores = gpufs.ReliefF().fit(stored.T[:, ::2], y).scores_
+    assert_scores("relieff", scores, gpufs.ReliefF().fit(X[:, ::2], y).scores_)
+    assert_array_equal(gpu.get(stored), X.T)
+
+
+def test_an_infinite_cell_is_named(gpu):
+    X, y, _ = random_table(0, kinds=("numeric",))
+    X[3, 5] = np.inf
+    with pytest.raises(gpufs.InputError, match=r"Sample 3 .* feature 5"):
+        gpufs.Fisher().fit(gpu.put(X), y)
+
+
+@pytest.mark.parametrize("n_samples", [255, 256, 257])
+def test_relieff_finds_the_same_neighbours_around_a_power_of_two(gpu, n_samples):
+    X, y, categorical = random_table(3, n_samples, 9, n_classes=3, kinds=("numeric", "tied"))
+    scores = gpufs.ReliefF(k=3).fit(gpu.put(X), y).scores_
+    assert_scores("relieff", scores, slow.relieff(X, y, categorical))
+
+
+def test_relieff_on_a_tall_table(gpu):
+    X, y, categorical = random_table(0, 1700, 12)
+    selector = gpufs.ReliefF(k=3, categorical_features=categorical)
+    assert_same_on_resamples(gpu, "relieff", selector, X, y, random_counts(0, y, 2))
+
+
+def test_large_single_precision_values_keep_their_small_differences(gpu):
+    rng = np.random.default_rng(0)
+    X, y = (10_000 + 0.1 * rng.integers(20, size=(48, 12))).astype(np.float32), np.arange(48) // 24
+    exact = X.astype(float)
+    scores = gpufs.ReliefF(n_neighbors=1).fit(gpu.put(X), y).scores_
+    assert_scores("relieff", scores, slow.relieff(exact, y, np.zeros(12, bool), n_neighbors=1))
+
+    batch = Batch(Table.from_host(gpu, X), Resamples.of(np.ones((1, 48)), y, 2))
+    found = gpu.get(distances(batch, slice(0, 48)))[0]
+    gaps = np.abs(exact[:, None] - exact) / np.ptp(exact, axis=0)
+    assert_allclose(found, gaps.sum(axis=2), rtol=1e-12)
+    assert not found.diagonal().any()
+
+
+def test_the_l1svm_reaches_the_same_objective(gpu):
+    data = gpufs.load("colon")
+    y = np.unique(data.y, return_inverse=True)[1]
+    resamples, objectives = Resamples.of(random_counts(0, y), y, 2), []
+    for device in (gpu, get_device("cpu")):
+        solution = METHODS["l1svm"]().solve(Batch(Table.from_host(device, data.X), resamples))
+        objectives.append(device.get(solution.objective))
+    assert_allclose(*objectives, rtol=1e-8)

@@ -1,0 +1,96 @@
+"""Whole studies and classifiers on the device, against the CPU."""
+
+import numpy as np
+import pytest
+from devices import BUILT_IN, assert_same_study, mixed_data, study
+from numpy.testing import assert_allclose, assert_array_equal
+from tables import random_counts, random_table
+
+import gpufs
+from gpufs.backend import choice, get_device
+from gpufs.batch import Batch
+from gpufs.classify import KNN, SVM, predict
+from gpufs.classify.split import Split
+from gpufs.resampling import Resamples
+from gpufs.selection import METHODS
+from gpufs.subsets import Subsets
+from gpufs.table import Table
+
+
+def everything(n_resamples, n_features):
+    order = np.tile(np.arange(n_features), (n_resamples, 1))
+    return Subsets.nested(order, np.tile([2, n_features], (n_resamples, 1)), np.ones(order.shape))
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"k": "1..6", "bags": [0, 1, 4], "protocols": ["part", "all"], "single_bags": 2},
+        {"k": "matched", "bags": [0, 3], "aggregate": "rank", "resample": "subsample"},
+        {"k": [3, 18], "bags": [3], "aggregate": "mean", "knn": {"n_neighbors": 3}},
+    ],
+    ids=["vote", "rank", "mean"],
+)
+def test_a_study_on_every_kind_of_column(gpu, keys):
+    data = mixed_data()
+    results = study(data, "auto", **keys)
+    assert_same_study(results, study(data, "cpu", **keys))
+    assert results.run["hardware"] == gpu.describe()
+    assert results.run["ran_on"] == dict.fromkeys([*METHODS, *BUILT_IN], "gpufs on cuda")
+
+
+def test_the_filters_on_a_microarray(gpu):
+    """The solvers promise less than this: they may differ at near ties."""
+    filters = [name for name in METHODS if name != "l1svm"]
+    keys = {"selectors": filters, "classifiers": ["nb", "knn"], "k": [5, 50], "bags": [0, 3]}
+    assert_same_study(study("colon", "cuda", **keys), study("colon", "cpu", **keys))
+
+
+def test_small_blocks_change_nothing(gpu, monkeypatch):
+    open_gpu, data, keys = choice.open_gpu, mixed_data(), {"k": [2, 5], "bags": [0, 2]}
+    monkeypatch.setattr(choice, "open_gpu", lambda place, memory: open_gpu(place, 20_000))
+    assert_same_study(study(data, "cuda", **keys), study(data, "cpu", **keys))
+
+
+@pytest.mark.parametrize("n_rows", [255, 256, 257])
+def test_knn_finds_the_same_neighbours_around_a_power_of_two(gpu, n_rows):
+    X, y, _ = random_table(1, n_rows + 20, 8, n_classes=3, kinds=("numeric", "tied"))
+    training = Resamples.of([np.arange(len(y)) < n_rows], y, 3)
+    votes = []
+    for device in (gpu, get_device("cpu")):
+        batch = Batch(Table.from_host(device, X), training)
+        split = Split(batch, np.arange(n_rows - 5, len(y))[None], everything(1, 8))
+        votes.append(device.get(KNN(n_neighbors=3).evidence(split)))
+    assert_array_equal(*votes)
+    assert votes[0].sum(axis=3).min() >= 3
+
+
+def test_svms_agree_on_three_classes_of_unequal_weight(gpu):
+    y = np.repeat([0, 1, 2], [50, 20, 7])
+    X = np.random.default_rng(0).normal(size=(77, 30)) + 0.6 * np.eye(3, 30)[y] * (1 + y[:, None])
+    training = Resamples.of(random_counts(0, y) * (1 + y), y, 3)
+    rows, subsets, svm = np.tile(np.arange(77), (4, 1)), everything(4, 30), SVM(tol=1e-7)
+    decisions, predictions = [], []
+    for device in (gpu, get_device("cpu")):
+        table = Table.from_host(device, X)
+        decisions.append(device.get(svm.decisions(Split(Batch(table, training), rows, subsets))))
+        predictions.append(predict(table, training, rows, subsets, [svm]))
+    assert_allclose(*decisions, atol=1e-4)
+    assert_array_equal(*predictions)
+    assert set(predictions[0].ravel()) == {0, 1, 2}
+
+
+def test_a_scikit_learn_estimator_runs_on_the_host_beside_the_device(gpu):
+    from sklearn.tree import DecisionTreeClassifier
+
+    keys = {"selectors": ["fisher"], "classifiers": [DecisionTreeClassifier()], "k": [2, 6]}
+    data = mixed_data(kinds=("numeric", "numeric_missing"))
+    results = study(data, "cuda", **keys)
+    assert_same_study(results, study(data, "cpu", **keys))
+    assert results.run["ran_on"]["DecisionTreeClassifier"] == "sklearn on cpu"
+
+
+def test_results_from_the_device_are_saved_with_its_name(gpu, tmp_path):
+    study(mixed_data(), "cuda", selectors=["fisher"], k=3).save(tmp_path / "out")
+    run = gpufs.load_results(tmp_path / "out").run
+    assert (run["device"], run["hardware"]) == ("cuda", gpu.describe())
