@@ -10,6 +10,7 @@ from gpufs.report import drawing
 from gpufs.report.drawing import DASHED, HOLLOW, REFERENCE, SOFT, Key, Look, style
 
 NO_LINE: Look = {"linestyle": "none"}
+COMPANION: Look = {"color": SOFT, "marker": "o"} | HOLLOW
 Span = tuple[float, float]
 
 
@@ -37,7 +38,7 @@ def curves(
 ) -> Figure:  # fmt: skip
     """Lines against a count, such as k. A series of one value is a point."""
     keys = [Key(s.label, s.look | (NO_LINE if len(s.x) == 1 else {})) for s in series]
-    keys += _further_keys(series, level, Key(companion, {"color": SOFT} | DASHED))
+    keys += _further_keys(series, level, Key(companion, COMPANION | DASHED))
     figure, axes = drawing.panel(title, x_label, y_label, keys=keys)
     drawing.scale(
         axes, "x", drawing.limits(np.hstack([s.x for s in series])), whole=True, grid=False
@@ -64,8 +65,7 @@ def dots(
 ) -> Figure:  # fmt: skip
     """One value of each series in each named row. A companion is hollow, and tied to its value."""
     keys = [Key(s.label, s.look | NO_LINE) for s in series if s.label]
-    hollow = {"color": SOFT, "marker": "o"} | HOLLOW | NO_LINE
-    keys += _further_keys(series, level, Key(companion, hollow))
+    keys += _further_keys(series, level, Key(companion, COMPANION | NO_LINE))
     figure, axes = drawing.row_panel(
         title, x_label, rows, row_height=0.1 + 0.07 * len(series), keys=keys
     )

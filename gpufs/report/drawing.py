@@ -17,10 +17,10 @@ from matplotlib.ticker import MaxNLocator
 
 from gpufs.report.words import columns_taken, printable
 
-# Okabe and Ito's colours for colour-blind readers, with grey for their yellow, which is too pale.
+# Okabe and Ito's colours for colour-blind readers, with wine for their yellow, which is too pale.
 # Each series has a marker of its own too, so that it can be told apart in print.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8A8A8A")
-MARKERS = "os^DvPX*p<>"
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
+MARKERS = "os^DvPX<p>*"
 INK, SOFT, FAINT = "#1c2329", "#55606a", "#e4e8eb"
 
 WIDTH = 3.7
