@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpufs.backend import Array, Device, Scratch
-from gpufs.backend.kernels import at, kernel, routine, share, team_kernel
+from gpufs.backend.kernels import at, leader, routine, share, team_kernel
 
 INSERTION_LIMIT = 256  # beyond this many places, a full sort is quicker
 LOWEST_KEY = -(2**63) + 1
@@ -82,6 +82,8 @@ def select_best(keys: Array, floor: float, depth: int, order: Array, held: Array
     return n_held
 
 
-@kernel
+@team_kernel
 def _best(b: int, slot: int, keys: Array, order: Array, held: Array) -> None:
-    select_best(keys[b], LOWEST_KEY, order.shape[1], order[b], held[slot])
+    """One lane of a team: resamples that shared a warp would wait out each other's insertions."""
+    if leader():
+        select_best(keys[b], LOWEST_KEY, order.shape[1], order[b], held[slot])
