@@ -83,7 +83,9 @@ def _stability(study: Outline) -> str:
     text = f"The overlap between two folds' lists is {_by_dataset(means['jaccard'], worded)}."
     net = means["jaccard"] - means["jaccard_null"]
     if weak := list(net.index[net < NEAR_NULL]):
-        text += f" On {joined(weak)} that is hardly more than noise gives, if at all."
+        text += f" On {joined(weak)} that is hardly more than noise gave, if at all."
+    if study.settings["permutations"] == 1:
+        text += " With one shuffle, that level is rough."
     by_selector = study.summary.groupby("selector", sort=False)[["jaccard", "jaccard_null"]].mean()
     net = by_selector["jaccard"] - by_selector["jaccard_null"]
     if net.max() - net.min() > SAME_STABILITY:
@@ -91,9 +93,7 @@ def _stability(study: Outline) -> str:
             f"{study.title(name)} ({number(net[name], 2, '+')})"
             for name in (str(net.idxmax()), str(net.idxmin()))
         )
-        text += f" Net of that level, {most} is the steadiest and {least} the least steady."
-    if study.settings["permutations"] == 1:
-        text += " The level is from a single shuffle, so it is rough."
+        text += f" Net of noise, {most} is the steadiest and {least} the least."
     return text
 
 

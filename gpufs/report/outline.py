@@ -36,6 +36,7 @@ class Outline:
         self.sizes: dict[str, list[int]] = {
             name: sorted(int(k) for k in sizes[name] if pd.notna(k)) for name in self.datasets
         }
+        self.has_curves = any(len(sizes) > 1 for sizes in self.sizes.values())
 
     def title(self, name: str) -> str:
         return self.record["titles"].get(name, name)

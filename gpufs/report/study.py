@@ -22,7 +22,7 @@ def study_page(study: Outline) -> Page:
         _subtitle(study),
         [*paper.findings, *findings(study), *provenance.notice(record)],
         [
-            summary_section(study),
+            summary_section(study, trends.at_a_glance(study)),
             *paper.sections,
             *trends.accuracy_section(study),
             trends.stability_section(study),

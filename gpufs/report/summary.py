@@ -1,13 +1,14 @@
 """The table of findings, for the top of the page and for the terminal."""
 
 import textwrap
+from collections.abc import Sequence
 
 import pandas as pd
 
 from gpufs.report import words
 from gpufs.report.findings import findings
 from gpufs.report.outline import OPTIMISTIC, Outline
-from gpufs.report.page import Listing, Section
+from gpufs.report.page import Gallery, Listing, Section
 from gpufs.report.words import percent
 
 MOST_ROWS = 24
@@ -52,7 +53,7 @@ def _scope(study: Outline) -> str:
     return f"Results {study.quoted_at}{over if len(study.classifiers) > 1 else ''}."
 
 
-def summary_section(study: Outline) -> Section:
+def summary_section(study: Outline, figures: Sequence[Gallery] = ()) -> Section:
     content = [Listing(_by_selector(study, study.summary), labels=2, grouped=True)]
     if len(study.summary) > MOST_ROWS:
         content[0].title, content[0].folded = "Each selector", True
@@ -61,7 +62,7 @@ def summary_section(study: Outline) -> Section:
         "summary",
         "Summary",
         _scope(study),
-        content,
+        [*figures, *content],
         help=[
             "These settings were fixed before any result was seen. If you pick the best row here, "
             "or the peak of a curve below, its accuracy is optimistic too: among many settings, "

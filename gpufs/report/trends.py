@@ -11,7 +11,7 @@ import pandas as pd
 from gpufs.report import words
 from gpufs.report.charts import Level, Series, curves, dots
 from gpufs.report.drawing import limits, look
-from gpufs.report.findings import SAME_STABILITY
+from gpufs.report.findings import MOST_NAMED, SAME_STABILITY
 from gpufs.report.outline import OPTIMISTIC, Outline, by_protocol
 from gpufs.report.page import Gallery, Listing, Plot, Section
 from gpufs.report.summary import STABILITY, stability_cells
@@ -22,6 +22,31 @@ JACCARD = "Stability (Jaccard)"
 SHUFFLED = "Shuffled labels"
 GAP = f"{OPTIMISTIC} minus PART, points"
 MOST_OPEN = 9  # figures in a section; the rest are folded
+
+
+def at_a_glance(study: Outline) -> list[Gallery]:
+    """The summary's values, where the other figures are tangles of several selectors' curves."""
+    if len(study.selectors) < 2 or len(study.datasets) > MOST_NAMED or not study.has_curves:
+        return []
+    rows, names = study.summary, [study.title(name) for name in study.selectors]
+
+    def series(values: pd.Series, companions: pd.Series | None = None) -> list[Series]:
+        own = {name: rows["dataset"] == name for name in study.datasets}
+        return [
+            Series(name, look(i), values[at], None if companions is None else companions[at])
+            for i, (name, at) in enumerate(own.items())
+        ]
+
+    drawn = {}
+    if study.classifiers:
+        both = series(100 * rows["accuracy"], 100 * rows["dataset"].map(study.baseline))
+        label = f"{study.accuracy_label}, %"
+        drawn["accuracy"] = dots("Accuracy", label, names, both, companion="Guessing")
+    both = series(rows["jaccard"], rows["jaccard_null"] if study.has_null else None)
+    drawn["stability"] = dots("Stability", JACCARD, names, both, span=(0, 1), companion=SHUFFLED)
+    if study.has_gap:
+        drawn["gap"] = dots("Selection bias", GAP, names, series(100 * rows["gap"]), level=Level(0))
+    return [Gallery([Plot(("summary", name), figure) for name, figure in drawn.items()])]
 
 
 def accuracy_section(study: Outline) -> list[Section]:
@@ -129,14 +154,13 @@ def gap_section(study: Outline) -> list[Section]:
             figure = curves(title, SIZE, "Accuracy, points", series, span=span, level=Level(0))
         yield study.bags[0], Plot(("gap", dataset), figure)
 
-    curved = any(len(sizes) > 1 for sizes in study.sizes.values())
     return [
         Section(
             "gap",
             "Selection bias",
             f"Accuracy under {OPTIMISTIC} minus accuracy under PART, with "
             f"{words.bagged(study.bags[0])}."
-            + (" Curves are means over the classifiers." * curved),
+            + (" Curves are means over the classifiers." * study.has_curves),
             _galleries(study, rows.assign(value=100 * rows["gap"]), plots),
             help=[
                 f"{OPTIMISTIC} selects features once, on every row, and only then cross-validates "
@@ -221,7 +245,6 @@ def first_open(plots: Sequence[Plot]) -> list[Gallery]:
 
 
 def _points_note(study: Outline) -> str:
-    curved = any(len(sizes) > 1 for sizes in study.sizes.values())
-    if curved and (study.stability["k"] == "auto").any():
+    if study.has_curves and (study.stability["k"] == "auto").any():
         return " A method that chooses its own size is a single point, at its mean size."
     return ""

@@ -92,6 +92,8 @@ def test_figures_draw_the_tables_values():
         lines = [line.get_xydata() for line in drawn[name].axes[0].lines]
         wanted = np.column_stack([[2, 5, 9], values])
         assert any(xy.shape == wanted.shape and np.allclose(xy, wanted) for xy in lines), name
+    quoted = results.stability.query("k == 9")["jaccard"]
+    np.testing.assert_allclose(drawn["summary-stability"].axes[0].lines[-1].get_xdata(), quoted)
     names = [label.get_text() for label in drawn["features-planted"].axes[0].get_yticklabels()]
     assert set(names[:3]) == {"g27", "g28", "g29"}
 
