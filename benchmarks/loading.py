@@ -54,7 +54,7 @@ def peak_bytes() -> int:
 
 def read_once(reader: str, path: str) -> None:
     import_module("gpufs.data.readers.text")
-    before, start = peak_bytes(), time.perf_counter()
+    before, start, cpu = peak_bytes(), time.perf_counter(), time.process_time()
     if reader == "gpufs":
         load(path)
     else:
@@ -62,7 +62,9 @@ def read_once(reader: str, path: str) -> None:
         with open(path) as file:
             skip = [1] if file.read(5) == "gene," else None
         pd.read_csv(path, index_col=0, skiprows=skip)
-    print(json.dumps([time.perf_counter() - start, peak_bytes() - before]))
+    print(
+        json.dumps([time.perf_counter() - start, time.process_time() - cpu, peak_bytes() - before])
+    )
 
 
 def measure(readers: list[str], path: Path, repeats: int) -> dict[str, np.ndarray]:
@@ -83,7 +85,7 @@ def main() -> None:
     if options.read:
         return read_once(*options.read)
     sizes = [N_FEATURES // 10, N_FEATURES, N_FEATURES * 10] if options.scaling else [N_FEATURES]
-    print("| Table | Samples in | Reader | Seconds | ns per cell | Peak memory / array |")
+    print("| Table | Samples in | Reader | Seconds | CPU seconds | Peak memory / array |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
@@ -92,10 +94,11 @@ def main() -> None:
                 write_table(path, n_features, genes_in_rows=where == "columns")
                 readers = ["gpufs", "pandas"] if n_features == N_FEATURES else ["gpufs"]
                 for reader, runs in measure(readers, path, options.repeats).items():
-                    cells, seconds = N_SAMPLES * n_features, runs[:, 0].min()
+                    seconds, cpu, _ = runs.min(axis=0)
+                    memory = runs[:, 2].max() / (8 * N_SAMPLES * n_features)
                     print(
                         f"| {N_SAMPLES} x {n_features:,} | {where} | {reader} | {seconds:.2f} "
-                        f"| {seconds / cells * 1e9:.0f} | {runs[:, 1].max() / (8 * cells):.1f} |",
+                        f"| {cpu:.2f} | {memory:.1f} |",
                         flush=True,
                     )
 
