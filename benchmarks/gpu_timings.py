@@ -28,12 +28,12 @@ from gpufs.backend import Device, get_device
 from gpufs.classify import CLASSIFIERS, predict
 from gpufs.classify.library import LibraryClassifier
 from gpufs.resampling import Resamples, Units
-from gpufs.selection import METHODS
 from gpufs.subsets import Subsets
 from gpufs.table import Table
 
 GOAL = 10  # times as fast as the CPU on the study, and as fast-select on ReliefF
 N_FOLDS, LARGEST_K = 10, 100
+STUDIED = ("fisher", "relieff", "info_gain", "gain_ratio", "chi_square", "l1svm", "cfs", "fcbf")
 
 
 class Bench:
@@ -75,17 +75,17 @@ def machine(bench: Bench) -> None:
 
 
 def study(bench: Bench) -> None:
-    """Every selector, plain and bagged, and the built-in classifiers at every size."""
+    """The microarray study's selectors, plain and bagged, and its classifiers at every size."""
     data = gpufs.Dataset(bench.X, bench.y, name="synthetic")
 
     def run(device: Device, bags: int = bench.n_bags, repeats: int = bench.n_repeats) -> Any:
-        keys = {"selectors": list(METHODS), "k": f"1..{LARGEST_K}", "folds": N_FOLDS}
+        keys = {"selectors": STUDIED, "k": f"1..{LARGEST_K}", "folds": N_FOLDS}
         return gpufs.run_study(
             data, device=device.name, bags=[0, bags], repeats=repeats, permutations=0, **keys
         )
 
     print(
-        f"{' x '.join(map(str, bench.X.shape))}, {len(METHODS)} selectors, {bench.n_bags} bags, "
+        f"{' x '.join(map(str, bench.X.shape))}, {len(STUDIED)} selectors, {bench.n_bags} bags, "
         f"{bench.n_repeats} x {N_FOLDS} folds, k=1..{LARGEST_K}"
     )
     run(bench.gpu, 2, 1)

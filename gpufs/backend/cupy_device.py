@@ -8,13 +8,13 @@ from typing import Any
 
 import cupy
 import numpy as np
-import psutil
 from array_api_compat import cupy as namespace
 
 from gpufs.backend.cuda_compiler import CudaCompiler, cuda
 from gpufs.backend.device import Array
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel
+from gpufs.backend.memory import free_memory
 
 MEMORY_SHARE = 4  # blocks nest, and the pool fragments, so each may take a quarter of what is free
 BLOCKS_PER_PROCESSOR = 256  # eight times what one can hold, so that uneven tasks even out
@@ -44,7 +44,7 @@ class CupyDevice(GpuDevice):
             free = cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes()
             if pool.get_limit():
                 free = min(free, pool.get_limit() - pool.used_bytes())
-        return max(1, min(free, psutil.virtual_memory().available) // MEMORY_SHARE)
+        return max(1, min(free, free_memory()) // MEMORY_SHARE)
 
     def describe(self) -> str:
         properties = _properties(self.place.id)

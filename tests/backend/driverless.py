@@ -60,7 +60,7 @@ def install(monkeypatch, cache):
     from numba.cuda.core import config
     from numba.cuda.cudadrv import devices, driver
 
-    bench = SimpleNamespace(cupy=FakeCupy(), launches=[], binaries={})
+    bench = SimpleNamespace(cupy=FakeCupy(), launches=[], binaries={}, host_memory=100 * GIB)
     monkeypatch.setattr(config, "CACHE_DIR", str(cache))
 
     def load(binary, *callbacks):
@@ -82,7 +82,10 @@ def install(monkeypatch, cache):
     monkeypatch.setattr(dispatcher, "launch", launch)
     assert cuda.get_current_device() is gpu
 
-    class Device(_load_module(monkeypatch, bench.cupy).CupyDevice):
+    module = _load_module(monkeypatch, bench.cupy)
+    module.free_memory = lambda: bench.host_memory
+
+    class Device(module.CupyDevice):
         def launch(self, kernel, n_tasks, *args):
             super().launch(kernel, n_tasks, *args)
             CpuDevice(1).launch(kernel, n_tasks, *args)  # the results that later steps need

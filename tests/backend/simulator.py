@@ -28,12 +28,12 @@ class KernelError(AssertionError):
 class SimulatedGpu(GpuDevice):
     """Small in every way, so that tiny tables need several chunks and tasks must share slots."""
 
-    span, lanes, block_threads, most_blocks = 8, 4, 2, 3
+    span, block_threads, most_blocks = 8, 2, 3
     xp = array_api_compat.numpy
 
-    def __init__(self, place=None, memory=None):
+    def __init__(self, place=None, memory=None, lanes=4):
         self.memory, self.launched, self._touched = memory or 2**30, set(), {}
-        self._compiled = CudaCompiler(self.lanes, _simulator_jit)
+        self.lanes, self._compiled = lanes, CudaCompiler(lanes, _simulator_jit)
 
     def describe(self):
         return "Numba's simulator"

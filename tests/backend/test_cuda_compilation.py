@@ -95,16 +95,14 @@ def test_a_launch_uses_the_arrays_in_place_on_the_current_stream(bench):
     bench.cupy.stream.synchronize.assert_not_called()
 
 
-def test_blocks_are_sized_from_the_free_memory_of_their_own_gpu(bench, monkeypatch):
-    host = type("Host", (), {"available": 100 * GIB})
-    monkeypatch.setattr("psutil.virtual_memory", lambda: host)
+def test_blocks_are_sized_from_the_free_memory_of_their_own_gpu(bench):
     assert (bench.Device().memory, bench.Device(1).memory) == (2 * GIB, GIB)
     assert bench.Device(memory=123).memory == 123
     bench.cupy.pool.free_bytes.return_value = 4 * GIB
     assert bench.Device().memory == 3 * GIB
     bench.cupy.pool.get_limit.return_value, bench.cupy.pool.used_bytes.return_value = 5 * GIB, GIB
     assert bench.Device().memory == GIB
-    host.available = GIB
+    bench.host_memory = GIB
     assert bench.Device().memory == GIB // 4
 
 

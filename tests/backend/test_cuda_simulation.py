@@ -39,14 +39,25 @@ def test_whole_studies_equal_the_cpus_and_reach_every_kernel(device):
     assert not [k.body.__name__ for k in all_kernels() - device.launched]
 
 
-def test_a_whole_warp_on_fewer_rows_and_columns_than_lanes(monkeypatch):
-    class Warp(SimulatedGpu):
-        lanes, span = 32, 256
-
-    simulator.install(monkeypatch)
-    plug_in(monkeypatch, Warp)
+def test_teams_with_more_lanes_than_there_are_rows_or_columns(device, monkeypatch):
+    plug_in(monkeypatch, lambda place, memory: SimulatedGpu(lanes=8))
     data = mixed_data(n_samples=12, n_features=6, n_classes=2)
     keys = {"k": 3, "folds": 2, "permutations": 0}
+    assert_same_study(study(data, "cuda", **keys), study(data, "cpu", **keys))
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys"),
+    [
+        ((200, 4, 7), {"selectors": ["chi_square", "fcbf"], "classifiers": [], "bags": [0, 1]}),
+        ((30, 5, 3), {"selectors": ["fisher"], "classifiers": ["knn"], "knn": {"n_neighbors": 3}}),
+        ((6, 2, 2), {"selectors": ["cfs", "l1svm"]}),
+    ],
+    ids=["long columns of many classes", "several neighbours", "too few rows to select on"],
+)
+def test_branches_that_the_tiny_studies_miss(device, shape, keys):
+    data = mixed_data(0, *shape, kinds=("numeric", "numeric_missing"))
+    keys = keys | {"k": 2, "folds": 2, "permutations": 0}
     assert_same_study(study(data, "cuda", **keys), study(data, "cpu", **keys))
 
 
@@ -61,13 +72,13 @@ def _reduce(task, slot, values, out):
         out[task, i, 0], out[task, i, 1], out[task, i, 2] = total, least, most
 
 
-@pytest.mark.parametrize("n_values", [1, 4, 11])
-def test_every_lane_gets_the_teams_result(device, n_values):
-    values, out = np.random.default_rng(0).integers(-99, 99, (5, 2 * n_values)), np.zeros((5, 4, 3))
-    values = values[:, ::2]  # the launcher must copy this
-    device.launch(_reduce, 5, values, out)
+@pytest.mark.parametrize("n_values", [1, 32, 75])
+def test_every_lane_of_a_warp_gets_its_result(device, n_values):
+    values = np.random.default_rng(0).integers(-99, 99, (5, 2 * n_values))[:, ::2]
+    out = np.zeros((5, 32, 3))
+    SimulatedGpu(lanes=32).launch(_reduce, 5, values, out)
     expected = np.column_stack([values.sum(axis=1), values.min(axis=1), values.max(axis=1)])
-    assert_array_equal(out, np.repeat(expected[:, None], 4, axis=1))
+    assert_array_equal(out, np.repeat(expected[:, None], 32, axis=1))
 
 
 @kernel
