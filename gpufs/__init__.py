@@ -7,13 +7,13 @@ __version__ = "0.1.0"
 
 # Each module is imported on first use, so that `import gpufs` loads no large library.
 _EXPORTS = {
-    "gpufs.api": ("Results", "load_results", "run_study"),
+    "gpufs.api": ("Results", "find_signature", "load_results", "run_study"),
     "gpufs.data": ("Dataset", "load"),
     "gpufs.errors": ("GpufsWarning", "InputError"),
     "gpufs.measures.stability": ("stability",),
     "gpufs.selectors": (
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),
-        "Bagging",
+        *("Stable", "ModeratedF", "MRMR", "MultiSURF", "Bagging", "StabilitySelection"),
     ),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -11,7 +11,7 @@ from gpufs.errors import warn
 from gpufs.study.folder import Folder, read_record
 from gpufs.study.record import Record
 from gpufs.study.run import Advance, Study
-from gpufs.study.settings import Settings, check_unsharded
+from gpufs.study.settings import SIGNATURE, Settings, check_unsharded
 from gpufs.study.storage import read_results, write_results
 from gpufs.study.summary import with_sizes
 from gpufs.study.sweep import merge
@@ -29,7 +29,8 @@ class Results:
     """The tables of a study, as DataFrames, and in `run` what `run.json` holds.
 
     `accuracy`, `stability` and `features` summarise the detail in `folds`, `repeats` and
-    `selections`. `single_bags` is None unless the study asked for it.
+    `selections`. `single_bags`, and a signature's `summary`, `signature`, `predictions` and
+    `validation`, are None unless the study asked for them.
     """
 
     accuracy = _Table()
@@ -39,6 +40,9 @@ class Results:
     folds = _Table()
     repeats = _Table()
     selections = _Table()
+    signature = _Table()
+    predictions = _Table()
+    validation = _Table()
 
     def __init__(self, stored: dict[str, pd.DataFrame], run: Record) -> None:
         self._stored, self.run = stored, run
@@ -47,6 +51,11 @@ class Results:
     def tables(self) -> dict[str, pd.DataFrame]:
         """All of them, by name."""
         return {name: with_sizes(table) for name, table in self._stored.items()}
+
+    @property
+    def summary(self) -> dict[str, Any] | None:
+        """What `summary.json` holds."""
+        return self.run.get("summary")
 
     def save(self, folder: str | PathLike[str]) -> Path:
         """Write the tables and the report to a new or empty folder, and return its path."""
@@ -83,6 +92,11 @@ def run_study(data: Any = None, **keys: Any) -> Results:
         warn(note)
     output = study.settings.output
     return finish(study, None if output is None else Path(output).expanduser())
+
+
+def find_signature(data: Any = None, **keys: Any) -> Results:
+    """`run_study`, with the keys of `+experiment=signature`. See `.summary` and `.signature`."""
+    return run_study(data, **SIGNATURE | keys)
 
 
 def load_results(folder: str | PathLike[str]) -> Results:

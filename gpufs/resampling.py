@@ -4,6 +4,8 @@ Random numbers come from NumPy streams keyed by what they are for, so no result 
 device, the block size, or on which other resamples were drawn.
 """
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-RESAMPLINGS = ("bootstrap", "subsample")
+RESAMPLINGS = ("bootstrap", "subsample", "halves")
 SUBSAMPLE_SHARE = 1 - np.exp(-1)  # as many distinct rows as a bootstrap has, on average
 
 
@@ -20,12 +22,16 @@ class Purpose(IntEnum):
     FOLD_BAGS = 1
     TABLE_BAGS = 2
     PERMUTATION = 3
+    INNER_FOLDS = 4
+    INNER_BAGS = 5
+    HALVES = 6
+    HALF_BAGS = 7
 
 
 def stream(
-    seed: int, purpose: Purpose, permutation: int = 0, repeat: int = 0, fold: int = 0
+    seed: int, purpose: Purpose, permutation: int = 0, repeat: int = 0, fold: int = 0, *inner: int
 ) -> np.random.Generator:
-    key = (int(purpose), permutation, repeat, fold)
+    key = (int(purpose), permutation, repeat, fold, *inner)
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
 
 
@@ -82,12 +88,22 @@ class Units:
         stratum = _by_appearance(labels if groups is None else self.holds)
         self.strata = [np.flatnonzero(stratum == s) for s in range(stratum.max() + 1)]
 
-    def folds(self, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-        """(n_folds, n_samples): the counts of stratified training folds."""
-        dealt = np.concatenate([rng.permutation(members) for members in self.strata])
-        fold = np.empty(self.n_units, int)
-        fold[dealt] = np.arange(self.n_units) % n_folds
-        return (fold[self.of_sample] != np.arange(n_folds)[:, None]).astype(np.int32)
+    def folds(
+        self, n_folds: int, rng: np.random.Generator, inside: np.ndarray | None = None
+    ) -> np.ndarray:
+        """(n_folds, n_samples): the counts of stratified training folds, of any marked `inside`."""
+        dealt = np.concatenate([rng.permutation(members) for members in self._strata(inside)])
+        fold = np.full(self.n_units, -1)
+        fold[dealt] = np.arange(len(dealt)) % n_folds
+        own = fold[self.of_sample]
+        return ((own != np.arange(n_folds)[:, None]) & (own >= 0)).astype(np.int32)
+
+    def _strata(self, inside: np.ndarray | None) -> list[np.ndarray]:
+        if inside is None:
+            return self.strata
+        available = np.zeros(self.n_units, bool)
+        available[self.of_sample[inside]] = True
+        return [stratum[available[stratum]] for stratum in self.strata]
 
     def bags(
         self, inside: np.ndarray, n_bags: int, resample: str, rng: np.random.Generator
@@ -96,14 +112,15 @@ class Units:
 
         Each bag uses its own row of random numbers, so the first 10 of 100 bags are the 10 bags.
         """
-        available = np.zeros(self.n_units, bool)
-        available[self.of_sample[inside]] = True
         uniform = rng.random((n_bags, self.n_units))
         drawn = []
-        for stratum in self.strata:
-            members = stratum[available[stratum]]
+        for members in self._strata(inside):
             if resample == "bootstrap":
                 picks = (uniform[:, members] * len(members)).astype(int)
+            elif resample == "halves":  # each odd bag takes the other end of the one before
+                order = np.argsort(uniform[np.arange(n_bags) // 2 * 2][:, members], axis=1)
+                order[1::2] = order[1::2, ::-1]
+                picks = order[:, : max(1, len(members) // 2)]
             else:
                 size = max(1, round(SUBSAMPLE_SHARE * len(members)))
                 picks = np.argsort(uniform[:, members], axis=1)[:, :size]
@@ -119,14 +136,32 @@ class Units:
 
         No label leaves its batch, so a unit that spans batches exchanges only with its like.
         """
+        pure, kind, cell = self._exchanges(batches)
+        exchanged = _shuffled_within(self.holds.argmax(axis=1), kind, rng)
+        within = _shuffled_within(self.labels, cell, rng)
+        return np.where(pure[self.of_sample], exchanged[self.of_sample], within).astype(np.int32)
+
+    def n_labellings(self, batches: np.ndarray | None = None) -> int:
+        """How many different answers `shuffled_labels` can give."""
+        pure, kind, cell = self._exchanges(batches)
+        mixed = ~pure[self.of_sample]
+        among_units = _arrangements(self.holds.argmax(axis=1)[pure], kind[pure])
+        return among_units * _arrangements(self.labels[mixed], cell[mixed])
+
+    def _exchanges(self, batches: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Which units have one class; the set that each exchanges with; and each sample's set."""
         batch = np.zeros_like(self.labels) if batches is None else _by_appearance(batches)
         spans = np.zeros((self.n_units, batch.max() + 1), bool)
         spans[self.of_sample, batch] = True
         pure = self.holds.sum(axis=1) == 1
-        kind = np.where(pure, _by_appearance(spans), -1)
-        exchanged = _shuffled_within(self.holds.argmax(axis=1), kind, rng)
-        within = _shuffled_within(self.labels, self.of_sample * spans.shape[1] + batch, rng)
-        return np.where(pure[self.of_sample], exchanged[self.of_sample], within).astype(np.int32)
+        kind = np.where(pure, 0 if batches is None else _by_appearance(spans), -1)
+        return pure, kind, self.of_sample * spans.shape[1] + batch
+
+
+def _arrangements(values: np.ndarray, sets: np.ndarray) -> int:
+    pairs = zip(sets.tolist(), values.tolist(), strict=True)
+    orders = math.prod(map(math.factorial, Counter(sets.tolist()).values()))
+    return orders // math.prod(map(math.factorial, Counter(pairs).values()))
 
 
 def _shuffled_within(values: np.ndarray, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:

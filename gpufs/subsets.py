@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpufs.backend import Array, Device
+from gpufs.backend.kernels import at, kernel
+
 
 @dataclass(frozen=True)
 class Subsets:
@@ -62,10 +65,39 @@ class Subsets:
         """(n_resamples, n_sizes): how many members scored zero, and were chosen by a tie rule."""
         return np.count_nonzero(self.inside & (self.scores == 0)[:, None], axis=2)
 
-    def masks(self, columns: np.ndarray) -> np.ndarray:
-        """(n_resamples, n_sizes, len(columns)) bool, over ascending `columns` that hold all."""
-        masks = np.zeros((len(self), len(columns), self.n_sizes), bool)
-        resample, place = np.nonzero(self.inside.any(axis=1))
-        column = np.searchsorted(columns, self.features[resample, place])
-        masks[resample, column] = self.inside[resample, :, place]
-        return masks.transpose(0, 2, 1)
+    def overlaps(self, device: Device, n_together: int) -> np.ndarray:
+        """(n_sets, n_sizes, n_together, n_together): the features that two subsets share.
+
+        The resamples are taken `n_together` at a time.
+        """
+        counts = device.zeros((len(self), n_together, self.n_sizes), "int32")
+        ever = self.inside.any(axis=1)
+        features = np.where(ever, self.features, np.iinfo(np.int64).max)
+        order = np.argsort(features, axis=1)
+        by_place = np.take_along_axis(self.inside.transpose(0, 2, 1), order[:, :, None], axis=1)
+        arrays = (np.take_along_axis(features, order, axis=1), ever.sum(axis=1), by_place)
+        device.launch(_count_shared, len(self) * n_together, *map(device.put, arrays), counts)
+        shape = (-1, n_together, n_together, self.n_sizes)
+        return np.ascontiguousarray(device.get(counts).reshape(shape).transpose(0, 3, 1, 2), float)
+
+
+@kernel
+def _count_shared(
+    task: int, slot: int, features: Array, lengths: Array, inside: Array, counts: Array
+) -> None:
+    """One pair of resamples, by walking their ascending lists of features side by side."""
+    n_together = counts.shape[1]
+    one, place = task // n_together, task % n_together
+    other = one - one % n_together + place
+    if other < one:
+        return
+    out, j = counts[one, place], 0
+    for i in range(lengths[one]):
+        while j < lengths[other] and features[other, at(j)] < features[one, at(i)]:
+            j += 1
+        if j < lengths[other] and features[other, at(j)] == features[one, at(i)]:
+            left, right = inside[one, at(i)], inside[other, at(j)]
+            for s in range(len(out)):
+                out[s] += 1 if left[s] & right[s] else 0
+    for s in range(len(out)):
+        counts[other, one % n_together, s] = out[s]

@@ -1,8 +1,8 @@
 """What a classifier is, and how several are run over every subset of many resamples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -35,6 +35,13 @@ class Classifier(ABC):
         return f"gpufs on {device.name}"
 
 
+def summed(device: Device, inside: np.ndarray, terms: Array) -> Array:
+    """Evidence, from each column's (n_resamples, n_columns, n_test, n_classes) terms."""
+    xp = device.xp
+    sums = xp.astype(device.put(inside), xp.float64) @ xp.reshape(terms, (*terms.shape[:2], -1))
+    return xp.reshape(sums, (*sums.shape[:2], *terms.shape[2:]))
+
+
 def predict(
     table: Table,
     training: Resamples,
@@ -44,15 +51,43 @@ def predict(
 ) -> np.ndarray:
     """(n_classifiers, n_resamples, n_sizes, n_test) int32: the class given to each test row."""
 
-    def run(block: slice) -> np.ndarray:
-        split = Split(Batch(table, training[block]), test_rows[block], subsets[block])
+    def read(split: Split) -> np.ndarray:
         return np.stack([_decide(split, classifier.evidence(split)) for classifier in classifiers])
+
+    return np.concatenate(_on_splits(table, training, test_rows, subsets, read), axis=1)
+
+
+def predict_with_evidence(
+    table: Table, training: Resamples, test_rows: np.ndarray, subsets: Subsets, model: Classifier
+) -> tuple[np.ndarray, np.ndarray]:
+    """One classifier's (n_resamples, n_sizes, n_test) predictions, and its evidence."""
+
+    def read(split: Split) -> tuple[np.ndarray, np.ndarray]:
+        evidence = model.evidence(split)
+        return _decide(split, evidence), split.device.get(evidence)
+
+    predictions, evidence = zip(*_on_splits(table, training, test_rows, subsets, read), strict=True)
+    return np.concatenate(predictions), np.concatenate(evidence)
+
+
+def rows_of(tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The true places of each row of a mask, padded to one length; and which are not padding."""
+    rows = np.argsort(~tested, axis=1, kind="stable")[:, : tested.sum(axis=1).max()]
+    return rows, np.take_along_axis(tested, rows, axis=1)
+
+
+def _on_splits(
+    table: Table, training: Resamples, test_rows: np.ndarray, subsets: Subsets,
+    read: Callable[[Split], Any],
+) -> list[Any]:  # fmt: skip
+    def run(block: slice) -> Any:
+        return read(Split(Batch(table, training[block]), test_rows[block], subsets[block]))
 
     n_test, n_classes = test_rows.shape[1], training.n_classes
     n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
     cells = n_columns * (4 * table.n_samples + n_test * n_classes + 2 * subsets.n_sizes)
     cells += subsets.n_sizes * n_test * n_classes * (n_classes + 2)
-    return np.concatenate(list(table.device.in_blocks(run, len(training), 8 * cells)), axis=1)
+    return list(table.device.in_blocks(run, len(training), 8 * cells))
 
 
 def _decide(split: Split, evidence: Array) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
-from gpufs.classify.classifier import Classifier
+from gpufs.classify.classifier import Classifier, summed
 from gpufs.classify.split import Split
 
 DEFAULT_PRECISION = 0.01  # for a column with fewer than two values
@@ -30,10 +30,8 @@ class NaiveBayes(Classifier):
             *(split.categorical, batch.weights, batch.starts, terms),
             Scratch((max(1, int(split.n_levels.max())),)),
         )
-        flat = xp.reshape(terms, (split.n_resamples, split.n_places, -1))
-        sums = xp.astype(device.put(split.subsets.inside), xp.float64) @ flat
         prior = xp.log(xp.astype(batch.class_sizes, xp.float64) + 1.0)
-        return xp.reshape(sums, (*sums.shape[:2], *terms.shape[2:])) + prior[:, None, None, :]
+        return summed(device, split.subsets.inside, terms) + prior[:, None, None, :]
 
 
 @routine

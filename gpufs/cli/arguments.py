@@ -20,6 +20,8 @@ def for_hydra(arguments: list[str]) -> list[str]:
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
     rest = [_override(argument, sweep) for argument in arguments if argument not in SWEEP_FLAGS]
     given = dict(argument.partition("=")[::2] for argument in rest)
+    if not any(key.lstrip("+") == "experiment" for key in given):
+        rest.insert(0, "+experiment=signature")
     if given.get("shards", "1") != "1":
         sweep = True
         if "shard" not in given and given["shards"].isdigit():

@@ -19,7 +19,7 @@ from yaml import YAMLError
 
 from gpufs.cli.job import run_alone
 from gpufs.errors import InputError, one_line, unknown
-from gpufs.study.settings import defaults
+from gpufs.study.settings import SIGNATURE, defaults
 
 SCRATCH = Path(".gpufs")  # for Hydra's and the launchers' own files, which cluster nodes must see
 
@@ -53,6 +53,7 @@ def launch(conf: Path) -> None:
             raise _Abort from error
 
     ConfigStore.instance().store("settings", defaults())
+    ConfigStore.instance().store("signature_settings", SIGNATURE, package="_global_")
     os.environ |= {"HYDRA_FULL_ERROR": "1", "GPUFS_SCRATCH": str(scratch)}
     try:
         _call(hydra.main(str(conf), "config", version_base="1.3")(task))

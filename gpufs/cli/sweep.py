@@ -35,14 +35,15 @@ class Sweep:
     def plan(cls, config: DictConfig) -> "Sweep":
         """Check every job and load its data. One that fails here fails alone, unless all do."""
         speak_plainly()
-        jobs, listed, faults, loaded, first = {}, [], [], {}, None  # type: ignore[var-annotated]
+        loaded: dict[str, Any] = {}
+        jobs, listed, faults, first = {}, [], [], None
         keys, combinations = _expand(config)
         for overrides, values in combinations:
             own = compose("config", overrides)
             given = keys_of(own)
             aside = {*keys_in(RUN), "download"}
             asked = digest({key: value for key, value in given.items() if key not in aside})
-            job = {"asked": asked, "values": values, "id": None, "shard": 0, "shards": 1}
+            job: sweep.Job = {"asked": asked, "values": values, "id": None, "shard": 0, "shards": 1}
             try:
                 settings = settings_of(own)
                 first = first or settings
@@ -91,10 +92,11 @@ class Sweep:
 
 
 def _identity(settings: Settings, loaded: dict[str, Any]) -> str:
-    source = digest([settings.section(DATA), settings.seed])
+    source = digest([settings.section(DATA), settings.seed, settings.signature])
     if source not in loaded:
         with warnings.catch_warnings(action="ignore"):  # each job gives its own
-            loaded[source] = [describe(data) for data in load_all(settings)[0]]
+            sources = load_all(settings)
+        loaded[source] = [describe(data, sources.cohort) for data in sources.datasets]
     return study_id(settings, loaded[source])
 
 
@@ -104,7 +106,8 @@ def _expand(config: DictConfig) -> tuple[list[str], list[tuple[list[str], dict[s
     if "BasicSweeper" not in sweeper["_target_"]:
         raise InputError("Only Hydra's basic sweeper is supported. Leave out hydra/sweeper.")
     given = [f"{key}={value}" for key, value in (sweeper.params or {}).items()]
-    options, swept = {}, {}
+    options: dict[str, list[str]] = {}
+    swept: dict[str, str] = {}
     for override in parser.parse_overrides([*given, *config.hydra.overrides.task]):
         key, line = override.get_key_element(), override.input_line or ""
         options[key] = [line]

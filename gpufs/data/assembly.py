@@ -18,7 +18,7 @@ from gpufs.errors import InputError, unknown, warn
 def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: str) -> Dataset:
     if not len(contents.rows):
         raise InputError("No column holds a sample's values. Check orientation=.")
-    finder = _Columns(contents)
+    finder = Columns(contents)
     _drop(contents, request, finder, sheet)
     from_sheet = [] if sheet is None else join(contents, sheet, request.drop)
     contents.annotations = from_sheet + contents.annotations
@@ -58,6 +58,7 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         feature_names=np.array(finder.full_names, dtype=object)[columns],
         sample_names=np.array(contents.sample_names, dtype=object),
         categorical=categorical,
+        levels=contents.levels,
         groups=extras.get("groups"),
         batch=extras.get("batch"),
         name=name,
@@ -86,7 +87,7 @@ def _check_labelled(contents: Contents, y: np.ndarray, label: str) -> None:
     )
 
 
-class _Columns:
+class Columns:
     """Finds a column by its id, its gene symbol, or the name that it has in the results."""
 
     def __init__(self, contents: Contents) -> None:
@@ -109,7 +110,7 @@ class _Columns:
         return self._others[0].find(name) or self._others[1].find(name)
 
 
-def _drop(contents: Contents, request: Request, finder: _Columns, sheet: Sheet | None) -> None:
+def _drop(contents: Contents, request: Request, finder: Columns, sheet: Sheet | None) -> None:
     if not request.drop:
         return
     if contents.sample_names is None:
@@ -137,7 +138,7 @@ def _drop(contents: Contents, request: Request, finder: _Columns, sheet: Sheet |
     contents.notes.append(f"Dropped: {listing(request.drop)}.")
 
 
-def _marked(contents: Contents, request: Request, finder: _Columns) -> np.ndarray:
+def _marked(contents: Contents, request: Request, finder: Columns) -> np.ndarray:
     """The columns that the user calls categorical."""
     marked = np.zeros(len(contents.columns), dtype=bool)
     for name in request.categorical:

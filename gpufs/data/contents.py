@@ -67,6 +67,7 @@ class Contents:
     notes: list[str] = field(default_factory=list)
     aside: set[int] = field(default_factory=set)
     unused: list[str] = field(default_factory=list)  # names of feature annotations
+    levels: dict[int, list[str]] = field(default_factory=dict)  # of the features, once encoded
     rows: np.ndarray = field(init=False)
 
     def __post_init__(self) -> None:

@@ -30,6 +30,8 @@ class Dataset:
     feature_names, sample_names : arrays of unique str
     categorical : (n_features,) bool
         May be given as names or positions.
+    levels : dict of int to list of str
+        For each categorical column, by position, what its codes stand for.
     groups : (n_samples,) or None
         Samples of one group, such as a patient, are never split.
     batch : (n_samples,) or None
@@ -47,6 +49,7 @@ class Dataset:
     feature_names: np.ndarray = _FILLED_IN
     sample_names: np.ndarray = _FILLED_IN
     categorical: np.ndarray = _FILLED_IN
+    levels: dict[int, list[str]] = field(default_factory=dict)
     groups: np.ndarray | None = None
     batch: np.ndarray | None = None
     name: str = "data"
@@ -104,12 +107,23 @@ class Dataset:
             self.X = np.array(X, dtype=float, order="C", copy=bool(self.categorical.any()) or None)
             for j in np.flatnonzero(self.categorical):
                 self.X[:, j] = encoding.level_codes(self.X[:, j])
+        self.levels = {j: self._levels_of(X, j) for j in np.flatnonzero(self.categorical).tolist()}
         if (infinite := np.isinf(self.X)).any():
             i, j = np.unravel_index(np.argmax(infinite), infinite.shape)
             raise InputError(
                 f"Sample {shown(self.sample_names[i])} has an infinite value for feature "
                 f"{shown(self.feature_names[j])}. Correct that cell, or leave it empty."
             )
+
+    def _levels_of(self, given: np.ndarray | pd.DataFrame, j: int) -> list[str]:
+        codes, rows = np.unique(self.X[:, j], return_index=True)
+        rows = rows[~np.isnan(codes)]
+        cells = given.iloc[rows, j].tolist() if isinstance(given, pd.DataFrame) else given[rows, j]
+        if j in self.levels:
+            return [self.levels[j][int(code)] for code in cells]
+        return [
+            f"{x:.15g}" if isinstance(x, float | np.floating) else str(x).strip() for x in cells
+        ]
 
     def _per_sample(self, values: Any, what: str) -> np.ndarray:
         vector = encoding.as_vector(values, f"{what}s")

@@ -37,7 +37,8 @@ def encode_features(
         column = X[:, j].copy()
         if not categorical[j]:
             _check_words(column, words, name, samples)
-        X[:, j], changed = _level_codes(column, words, merge=not contents.exact_levels)
+        X[:, j], levels, changed = _level_codes(column, words, merge=not contents.exact_levels)
+        contents.levels[int(j)] = levels
         if changed:
             respelled.append(name)
     categorical |= has_words
@@ -86,8 +87,10 @@ def _check_words(column: np.ndarray, words: Words, name: str, samples: Sequence[
     )
 
 
-def _level_codes(column: np.ndarray, words: Words, merge: bool) -> tuple[np.ndarray, bool]:
-    """Codes in the order of the levels' text, and whether any spellings were merged."""
+def _level_codes(
+    column: np.ndarray, words: Words, merge: bool
+) -> tuple[np.ndarray, list[str], bool]:
+    """Codes in the order of the levels' text, that text, and whether any spellings were merged."""
     distinct, inverse, counts = np.unique(
         column.view(np.int64), return_inverse=True, return_counts=True
     )
@@ -95,4 +98,8 @@ def _level_codes(column: np.ndarray, words: Words, merge: bool) -> tuple[np.ndar
     changes = usual_spellings(texts, counts.tolist()) if merge else {}
     texts = [changes.get(text, text) for text in texts]
     codes = {text: code for code, text in enumerate(sorted(set(texts) - {""}))}
-    return np.array([codes.get(text, np.nan) for text in texts])[inverse], bool(changes)
+    return (
+        np.array([codes.get(text, np.nan) for text in texts])[inverse],
+        list(codes),
+        bool(changes),
+    )

@@ -36,6 +36,10 @@ def findings_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
         from gpufs.report.sweep import sweep_table
 
         return sweep_table(tables, record)
+    if "summary" in record:
+        from gpufs.report.signature import signature_table
+
+        return signature_table(tables, record)
     return terminal_table(Outline(tables, record))
 
 
@@ -50,4 +54,8 @@ def _page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
 
     if _compares_jobs(tables, record):
         return sweep_page(tables, record)
+    if "summary" in record:
+        from gpufs.report.signature import signature_page
+
+        return signature_page(tables, record)
     return study_page(Outline(tables, record))

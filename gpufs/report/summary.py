@@ -91,7 +91,8 @@ def terminal_table(study: Outline) -> str:
 
 def aligned(table: pd.DataFrame, n_labels: int) -> str:
     """Worded cells in columns: the first `n_labels` to the left, and the rest to the right."""
-    table = table.assign(Set=table["Set"].mask(table["Set"].duplicated(), ""))
+    if "Set" in table:
+        table = table.assign(Set=table["Set"].mask(table["Set"].duplicated(), ""))
     rows = [[words.printable(cell) for cell in row] for row in table.to_numpy()]
     # A heading's bracket goes on a second line, to keep the table narrow.
     headings = [name.partition(" (")[::2] for name in table.columns]

@@ -5,7 +5,11 @@ from gpufs.selection.entropy import ChiSquare, GainRatio, InfoGain
 from gpufs.selection.fisher import Fisher
 from gpufs.selection.l1svm import L1SVM
 from gpufs.selection.method import Method
+from gpufs.selection.moderated import ModeratedF
+from gpufs.selection.mrmr import MRMR
+from gpufs.selection.multisurf import MultiSURF
 from gpufs.selection.relieff import ReliefF
+from gpufs.selection.stable import Stable
 
 METHODS: dict[str, type[Method]] = {
     "fisher": Fisher,
@@ -16,4 +20,8 @@ METHODS: dict[str, type[Method]] = {
     "l1svm": L1SVM,
     "cfs": CFS,
     "fcbf": FCBF,
+    "stable": Stable,
+    "moderated_f": ModeratedF,
+    "mrmr": MRMR,
+    "multisurf": MultiSURF,
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gpufs.backend import Array
 from gpufs.batch import Batch
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.moments import moments
+from gpufs.selection.moments import sums_of_squares
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,7 @@ def fisher_scores(batch: Batch) -> Array:
     A constant column scores 0; one that varies between classes alone scores infinity.
     """
     table, xp = batch.table, batch.device.xp
-    sums = batch.shared(moments)
-    between = table.merge_levels(sums.between, xp.add)
-    within = table.merge_levels(sums.within, xp.add)
+    between, within = batch.shared(sums_of_squares)
     flat = within == 0.0
     if not xp.any(flat):
         return table.ungroup(between / within)

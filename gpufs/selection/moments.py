@@ -34,6 +34,12 @@ def moments(batch: Batch) -> Moments:
     return result
 
 
+def sums_of_squares(batch: Batch) -> tuple[Array, Array]:
+    """Between and within the classes, for the columns of `Table.grouped`."""
+    sums, merge, add = batch.shared(moments), batch.table.merge_levels, batch.device.xp.add
+    return merge(sums.between, add), merge(sums.within, add)
+
+
 @team_kernel
 def _moments(
     task: int, slot: int, X: Array, n_plain: int, rows: Array, weights: Array, starts: Array,

@@ -45,7 +45,7 @@ def _descending(device: Device, keys: Array, depth: int | None) -> Array:
 
 
 @routine
-def _sortable(value: float) -> np.int64:
+def sortable(value: float) -> np.int64:
     """A 32-bit integer that sorts as the value does once rounded to float32, with -0 as 0."""
     bits = np.int64(np.float32(value).view(np.int32))
     return bits if bits >= 0 else -(bits & 0x7FFFFFFF)
@@ -58,7 +58,7 @@ def _pack(task: int, slot: int, scores: Array, finer: Array, span: int, keys: Ar
     first, second = scores[b, lo : lo + span], finer[b, lo : lo + span]
     out = keys[b, lo : lo + span]
     for j in share(len(out)):
-        out[j] = (_sortable(first[j]) << 32) + _sortable(second[j])
+        out[j] = (sortable(first[j]) << 32) + sortable(second[j])
 
 
 @routine

@@ -5,21 +5,31 @@ from gpufs.selectors.filters import (
     CFS,
     FCBF,
     L1SVM,
+    MRMR,
     ChiSquare,
     Fisher,
     GainRatio,
     InfoGain,
+    ModeratedF,
+    MultiSURF,
     ReliefF,
+    Stable,
 )
+from gpufs.selectors.stability_selection import StabilitySelection
 
 __all__ = [
     "CFS",
     "FCBF",
     "L1SVM",
+    "MRMR",
     "Bagging",
     "ChiSquare",
     "Fisher",
     "GainRatio",
     "InfoGain",
+    "ModeratedF",
+    "MultiSURF",
     "ReliefF",
+    "StabilitySelection",
+    "Stable",
 ]

@@ -66,20 +66,28 @@ class Selector(SelectorMixin, BaseEstimator):
         whole = Resamples.of(np.ones((1, table.n_samples)), codes, len(classes))
 
         def read(tally: Tally, sizes: np.ndarray | None) -> Any:
-            return tally.subsets(sizes), tally.standing(sizes), tally.order(sizes)
+            found = self._mask(tally, sizes), tally.standing(sizes), tally.order(sizes)
+            return [table.device.get(array)[0].copy() for array in (*found, tally.scores)]
 
-        [(subsets, scores, order)] = self._read(table, whole, read, groups)
-        self.classes_, self.scores_ = classes, table.device.get(scores)[0].copy()
-        self.support_ = subsets.masks(np.arange(table.n_features))[0, 0]
+        ensemble, self.classes_ = self._ensemble(table.n_features), classes
+        [(self.support_, self.scores_, order, sums)] = self._read(
+            table, ensemble, whole, read, groups
+        )
         self.ranking_ = np.empty(table.n_features, np.int64)
-        self.ranking_[table.device.get(order)[0]] = np.arange(1, table.n_features + 1)
-        self.n_zero_scored_ = int(subsets.zero_scored[0, 0])
-        if self.n_zero_scored_ == self.support_.sum():
+        self.ranking_[order] = np.arange(1, table.n_features + 1)
+        self._conclude(ensemble, sums)
+        return self
+
+    def _mask(self, tally: Tally, sizes: np.ndarray | None) -> Array:
+        return tally.mask(sizes)
+
+    def _conclude(self, ensemble: Ensemble, score_sums: np.ndarray) -> None:
+        self.n_zero_scored_ = int(np.sum(self.support_ & (score_sums == 0)))
+        if 0 < self.n_zero_scored_ == self.support_.sum():
             warn(
                 f"{type(self).__name__} scored every selected feature zero, so its choice follows "
                 "the tie rule alone."
             )
-        return self
 
     def score_resamples(self, X: Any, y: Any, counts: Any) -> Array:
         """(n_resamples, n_features) scores; row `b` is `scores_` on `X.repeat(counts[b], axis=0)`.
@@ -91,18 +99,20 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def select_resamples(self, X: Any, y: Any, counts: Any) -> Array:
         """(n_resamples, n_features) booleans: `get_support()` on each resample, as above."""
-        return self._on_resamples(X, y, counts, Tally.mask)
+        return self._on_resamples(X, y, counts, self._mask)
 
     @_on_its_device
     def _on_resamples(self, X: Any, y: Any, counts: Any, read: Reading) -> Array:
         table = as_table(X, self._categorical())
-        blocks = self._read(table, as_resamples(X, y, counts, table.n_samples), read, None)
+        resamples = as_resamples(X, y, counts, table.n_samples)
+        blocks = self._read(table, self._ensemble(table.n_features), resamples, read, None)
         return blocks[0] if len(blocks) == 1 else table.device.xp.concat(blocks, axis=0)
 
     def _read(
-        self, table: Table, resamples: Resamples, read: Reading, groups: np.ndarray | None
-    ) -> list[Any]:
-        ensembles = [self._ensemble(table.n_features)]
+        self, table: Table, ensemble: Ensemble, resamples: Resamples, read: Reading,
+        groups: np.ndarray | None,
+    ) -> list[Any]:  # fmt: skip
+        ensembles = [ensemble]
 
         def run(block: slice) -> Any:
             bags = self._bags(resamples[block], groups)

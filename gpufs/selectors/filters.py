@@ -98,6 +98,42 @@ class L1SVM(Ranker):
         self.C, self.tol = C, tol
 
 
+class Stable(Ranker):
+    """Keeps the `k` features that differ most between classes, by a score built to be steady.
+
+    It favours features of large spread, so all should be in one unit, as expression values are.
+    """
+
+    method = "stable"
+
+
+class ModeratedF(Ranker):
+    """Keeps the `k` features with the highest F, with variances shrunk as limma shrinks them."""
+
+    method = "moderated_f"
+
+
+class MultiSURF(Ranker):
+    """Like ReliefF, but each sample's neighbours are all those within a radius of its own."""
+
+    method = "multisurf"
+
+
+class MRMR(Ranker):
+    """Adds, `k` times, the feature with the highest F over its mean correlation with those chosen.
+
+    It draws on the `pool` best by F. `scores_` is 1 / rank within the pool, and 0 outside it.
+    """
+
+    method = "mrmr"
+
+    def __init__(
+        self, k: int | str = 10, *, pool: int = 500, categorical_features: Any = None
+    ) -> None:
+        super().__init__(k, categorical_features=categorical_features)
+        self.pool = pool
+
+
 class CFS(MethodSelector):
     """Correlation-based selection, which chooses its own size.
 

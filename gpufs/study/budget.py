@@ -11,6 +11,7 @@ from gpufs.study.plan import Plan
 from gpufs.table import Table
 
 ROW_BYTES = 200  # for a row of a detail table, while it is made and summarised
+BASE_BYTES = 2_000_000  # what even the smallest study takes
 NESTING = 3  # blocks of pieces hold blocks of bags, which hold a method's own blocks
 
 
@@ -18,7 +19,7 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], datasets: Sequence[Da
     """The most that one block may take. The budget covers the data, the work and the results."""
     loaded = sum(data.X.nbytes for data in datasets)
     layouts, least = map(max, zip(*map(_working_bytes, plans, datasets), strict=True))
-    fixed = loaded + layouts + sum(map(_result_bytes, plans))
+    fixed = BASE_BYTES + loaded + layouts + sum(map(_result_bytes, plans))
     allowed = min(budget or 2**63, free_memory() + loaded)
     if fixed + least > allowed:
         limit = "memory= allows" if allowed == budget else "this process can have"

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gpufs.classify import predict
+from gpufs.classify import Classifier, predict
+from gpufs.classify.classifier import rows_of
 from gpufs.measures import stability
 from gpufs.resampling import Purpose, Resamples
 from gpufs.selection import bagging
-from gpufs.study.plan import Piece, Plan
+from gpufs.study.plan import Piece, Plan, Variant
 from gpufs.subsets import Subsets
 from gpufs.table import Table
 
@@ -28,14 +29,15 @@ class Computation:
         self, plan: Plan, table: Table, advance: Callable[[float], object] = lambda cost: None
     ) -> None:
         self.plan, self.table, self.advance = plan, table, advance
-        self.ensembles = list(dict.fromkeys(variant.ensemble for variant in plan.variants))
-        self.resample_bytes = bagging.bytes_per_resample(table, self.ensembles)
+        ensembles = [variant.ensemble for variant in plan.variants]
+        self.resample_bytes = bagging.bytes_per_resample(table, ensembles)
         self.resample_bytes += 8 * plan.n_bags * table.n_samples
 
     def outcomes(self, pieces: Sequence[Piece]) -> Iterator[dict[Piece, Outcome]]:
         """Yield the pieces' arrays, for as many at once as fit in memory and in a few seconds.
 
-        All pieces have measures of stability, each (n_cells,). Those on the real labels add
+        All pieces have measures of stability, each (n_cells,), and for a signature the
+        `balanced_accuracy` of its classifier. Those on the real labels add
         `n_test` (n_folds,); `n_correct`, `balanced_correct` (n_protocols, n_classifiers, n_cells,
         n_folds); `fold_size` (n_protocols, n_cells, n_folds); and the columns `chosen_*`.
         """
@@ -48,115 +50,124 @@ class Computation:
         return self.table.device.in_blocks(run, len(pieces), piece_bytes)
 
     def _run(self, pieces: Sequence[Piece]) -> list[Outcome]:
-        plan, n_folds = self.plan, self.plan.n_folds
-        folds = Resamples.join([plan.folds(piece) for piece in pieces])
+        plan, n_folds, settings = self.plan, self.plan.n_folds, self.plan.settings
         units = [plan.units_of(piece) for piece in pieces]
+        folds = Resamples.join([plan.folds(*pair) for pair in zip(pieces, units, strict=True)])
 
         def draw(i: int) -> np.ndarray:
             n, fold = divmod(i, n_folds)
             return plan.bags(units[n], folds.counts[i], Purpose.FOLD_BAGS, *pieces[n], fold)
 
-        subsets = self._select(folds, draw, lambda n: self.advance(n * fit_cost(plan)))
-        outcomes = []
-        for n, piece in enumerate(pieces):
+        subsets = self.select(folds, draw)
+        measures = self.agreement(subsets)
+        outcomes = [{m: values[n] for m, values in measures.items()} for n in range(len(pieces))]
+        real = np.array([not piece.permutation for piece in pieces])
+        for n in np.flatnonzero(real).tolist():
             own = [found[n * n_folds : (n + 1) * n_folds] for found in subsets]
-            outcomes.append(self._stability(own, real=not piece.permutation))
-            if not piece.permutation:
-                outcomes[-1] |= _chosen(own, self.on_all_rows if not piece.repeat else [])
-        real = np.flatnonzero([not piece.permutation for piece in pieces])
-        if len(real):
-            rows = (real[:, None] * n_folds + np.arange(n_folds)).ravel()
-            scores = self._classify(folds[rows], [found[rows] for found in subsets])
-            for place, n in enumerate(real.tolist()):
-                columns = slice(place * n_folds, (place + 1) * n_folds)
-                outcomes[n] |= {name: values[..., columns] for name, values in scores.items()}
+            outcomes[n] |= self._likeness(own)
+            outcomes[n] |= _chosen(own, self.on_all_rows if not pieces[n].repeat else [])
+        jobs = [(real, settings.protocols, list(settings.models.values()))]
+        if settings.signature:
+            jobs.append((~real, ("part",), [plan.first_model]))
+        for which, protocols, models in (job for job in jobs if job[0].any()):
+            rows = np.flatnonzero(which.repeat(n_folds))
+            own = [found[rows] for found in subsets]
+            scores = self._classify(folds[rows], own, protocols, models)
+            for place, n in enumerate(np.flatnonzero(which).tolist()):
+                part = {
+                    k: v[..., place * n_folds : (place + 1) * n_folds] for k, v in scores.items()
+                }
+                outcomes[n] |= part if real[n] else {}
+                if settings.signature:
+                    balanced = part["balanced_correct"][protocols.index("part"), 0]
+                    outcomes[n]["balanced_accuracy"] = balanced.cumsum(axis=1)[:, -1]
         return outcomes
 
     @cached_property
     def on_all_rows(self) -> list[Subsets]:
         plan, counts = self.plan, np.ones((1, self.table.n_samples), np.int32)
-        return self._select(
+        return self.select(
             Resamples.of(counts, plan.labels, plan.n_classes),
             lambda _: plan.bags(plan.units, counts[0], Purpose.TABLE_BAGS),
-            lambda n_fits: None,
+            counted=False,
         )
 
-    def _select(
-        self, resamples: Resamples, draw: Callable[[int], np.ndarray],
-        advance: Callable[[int], object],
+    def select(
+        self, resamples: Resamples, draw: Callable[[int], np.ndarray], counted: bool = True,
+        variants: Sequence[Variant] = (),
     ) -> list[Subsets]:  # fmt: skip
-        """Each variant's subsets. `draw(i)` gives the bags of resample `i`."""
+        """The subsets of each variant, or of those given. `draw(i)` gives resample `i`'s bags."""
+        variants = variants or self.plan.variants
+        ensembles = list(dict.fromkeys(variant.ensemble for variant in variants))
+
+        def advance(n_fits: int) -> None:
+            self.advance(counted * n_fits * fit_cost(self.plan))
 
         def run(block: slice) -> dict[bagging.Ensemble, Subsets]:
             bags = np.empty((self.plan.n_bags, *resamples.counts[block].shape), np.int32)
             for i in range(bags.shape[1] if len(bags) else 0):
                 bags[:, i] = draw(block.start + i)
-            finished = bagging.tallies(self.table, resamples[block], bags, self.ensembles, advance)
+            finished = bagging.tallies(self.table, resamples[block], bags, ensembles, advance)
             return {ensemble: tally.subsets(sizes) for ensemble, tally, sizes in finished}
 
         blocks = list(self.table.device.in_blocks(run, len(resamples), self.resample_bytes))
-        return [Subsets.join([b[v.ensemble] for b in blocks]) for v in self.plan.variants]
+        return [Subsets.join([b[v.ensemble] for b in blocks]) for v in variants]
 
-    def _stability(self, subsets: list[Subsets], real: bool) -> Outcome:
-        whole = self.on_all_rows if real else [None] * len(subsets)
-        parts = [self._agreement(*pair) for pair in zip(subsets, whole, strict=True)]
+    def agreement(self, subsets: list[Subsets]) -> Outcome:
+        """Among the folds of each cross-validation, (n_cross_validations, n_cells)."""
+        n_features, n_folds = self.plan.n_features, self.plan.n_folds
+        overlaps = np.hstack([own.overlaps(self.table.device, n_folds) for own in subsets])
+        return {m: stability.MEASURES[m](overlaps, n_features) for m in ("jaccard", "nogueira")}
+
+    def _likeness(self, subsets: list[Subsets]) -> Outcome:
+        """Of one cross-validation's subsets to those from all rows, and to the true features."""
+        parts = []
+        for folds, whole in zip(subsets, self.on_all_rows, strict=True):
+            both, truth = Subsets.join([folds, whole]), self.plan.relevant
+            jaccard = stability.pairwise_jaccard(both.overlaps(self.table.device, len(both))[0])
+            measures = {"iati_all": jaccard[:, :-1, -1].mean(axis=1)}
+            if truth is not None:
+                hits = np.count_nonzero(both.inside & truth[both.features][:, None], axis=2)
+                matches = hits / (both.sizes + truth.sum() - hits)
+                measures["iati_truth_part"] = matches[:-1].mean(axis=0)
+                measures["iati_truth_all"] = matches[-1]
+            measures["size"] = folds.sizes.mean(axis=0)
+            parts.append(measures | {"zero_scored": folds.zero_scored.mean(axis=0)})
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    def _agreement(self, folds: Subsets, whole: Subsets | None) -> Outcome:
-        """Among one variant's folds, and with its subset from all rows and the true features."""
-        n, truth = len(folds), self.plan.relevant
-        subsets = folds if whole is None else Subsets.join([folds, whole])
-        columns = np.unique(subsets.features)
-        masks = subsets.masks(columns).transpose(1, 0, 2)
-        overlaps = stability.overlaps_of(masks)
-        measures = {
-            name: stability.MEASURES[name](overlaps[:, :n, :n], self.plan.n_features)
-            for name in ("jaccard", "nogueira")
-        }
-        if whole is None:
-            return measures
-        measures["iati_all"] = stability.pairwise_jaccard(overlaps)[:, :n, n].mean(axis=1)
-        if truth is not None:
-            hits = np.count_nonzero(masks & truth[columns], axis=2)
-            matches = hits / (subsets.sizes.T + truth.sum() - hits)
-            measures["iati_truth_part"] = matches[:, :n].mean(axis=1)
-            measures["iati_truth_all"] = matches[:, n]
-        measures["size"] = folds.sizes.mean(axis=0)
-        measures["zero_scored"] = folds.zero_scored.mean(axis=0)
-        return measures
-
-    def _classify(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
-        plan, settings, n = self.plan, self.plan.settings, len(folds)
-        tested = folds.counts == 0
-        n_test = tested.sum(axis=1)
-        test_rows = np.argsort(~tested, axis=1, kind="stable")[:, : n_test.max()]
-        truth = np.where(np.take_along_axis(tested, test_rows, 1), plan.labels[test_rows], -1)
-        worth = 1 / (plan.n_classes * np.bincount(plan.labels)[truth])
+    def _classify(
+        self, folds: Resamples, in_folds: list[Subsets], protocols: Sequence[str],
+        models: Sequence[Classifier],
+    ) -> Outcome:  # fmt: skip
+        plan, n = self.plan, len(folds)
+        test_rows, real = rows_of(folds.counts == 0)
+        labels, class_sizes = folds.labels, folds.per_class(np.ones_like(folds.counts))
+        truth = np.where(real, np.take_along_axis(labels, test_rows, axis=1), -1)
+        worth = 1 / (plan.n_classes * np.take_along_axis(class_sizes, truth, axis=1))
 
         jobs: dict[int, list[tuple[int, slice, Subsets]]] = {}  # those of one shape run together
-        for p, protocol in enumerate(settings.protocols):
+        for p, protocol in enumerate(protocols):
             for cells, part, whole in zip(plan.cells, in_folds, self.on_all_rows, strict=True):
                 subsets = part if protocol == "part" else whole[np.zeros(n, int)]
                 jobs.setdefault(subsets.n_sizes, []).append((p, cells, subsets))
-        shape = (len(settings.protocols), len(settings.models), plan.n_cells, n)
+        shape = (len(protocols), len(models), plan.n_cells, n)
         n_correct, balanced = np.zeros(shape, np.int32), np.zeros(shape)
         sizes = np.zeros((shape[0], *shape[2:]), np.int32)
 
         def run(alike: list[tuple[int, slice, Subsets]]) -> None:
             for p, cells, subsets in alike:
                 sizes[p, cells] = subsets.sizes.T
-            if not settings.models:
+            if not models:
                 return
             fold = np.tile(np.arange(n), len(alike))
             joined = Subsets.join([subsets for _, _, subsets in alike])
-            models = list(settings.models.values())
             predicted = predict(self.table, folds[fold], test_rows[fold], joined, models)
             for i, (p, cells, _) in enumerate(alike):
                 right = predicted[:, i * n : (i + 1) * n] == truth[:, None]
                 n_correct[p, :, cells] = right.sum(axis=3).swapaxes(1, 2)
                 # Added in order, so that the padding, which varies with the block, changes no bit.
                 balanced[p, :, cells] = (right * worth[:, None]).cumsum(3)[..., -1].swapaxes(1, 2)
-            self.advance(len(joined) * joined.n_sizes * _subset_cost(plan))
+            self.advance(len(joined) * joined.n_sizes * _subset_cost(plan, models))
 
         for n_sizes, alike in jobs.items():
             widest = max(subsets.features.shape[1] for _, _, subsets in alike)
@@ -165,7 +176,7 @@ class Computation:
             step = max(1, self.table.device.memory // (16 * job_bytes))
             for start in range(0, len(alike), step):
                 run(alike[start : start + step])
-        scores = {"n_test": n_test, "n_correct": n_correct, "balanced_correct": balanced}
+        scores = {"n_test": real.sum(axis=1), "n_correct": n_correct, "balanced_correct": balanced}
         return scores | {"fold_size": sizes}
 
 
@@ -185,12 +196,15 @@ def fit_cost(plan: Plan) -> float:
     return SELECTION_COST * len(plan.labels) * plan.n_features * len(plan.settings.methods)
 
 
-def _subset_cost(plan: Plan) -> float:
-    models = plan.settings.models.values()
+def _subset_cost(plan: Plan, models: Sequence[Classifier]) -> float:
     return sum(model.cost(len(plan.labels), plan.n_classes) for model in models)
 
 
 def piece_cost(plan: Plan, piece: Piece) -> float:
     """What `Computation` reports to `advance` for this piece, in all."""
-    n_subsets = 0 if piece.permutation else plan.n_cells * len(plan.settings.protocols)
-    return plan.n_folds * ((1 + plan.n_bags) * fit_cost(plan) + n_subsets * _subset_cost(plan))
+    settings, models = plan.settings, list(plan.settings.models.values())
+    if piece.permutation:
+        classifying = _subset_cost(plan, models[: settings.signature])
+    else:
+        classifying = len(settings.protocols) * _subset_cost(plan, models)
+    return plan.n_folds * ((1 + plan.n_bags) * fit_cost(plan) + plan.n_cells * classifying)

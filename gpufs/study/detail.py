@@ -12,7 +12,8 @@ from gpufs.study.plan import Piece, Plan
 
 Tables = dict[str, pd.DataFrame]
 
-DETAIL = ("folds", "repeats", "selections")
+STUDY_DETAIL = ("folds", "repeats", "selections")
+DETAIL = (*STUDY_DETAIL, "expression")  # kept as Parquet alone, and not merged across a sweep
 MEASURES = (
     *("jaccard", "nogueira", "iati_all", "iati_truth_part", "iati_truth_all"),
     *("size", "zero_scored"),
@@ -77,11 +78,12 @@ def _folds(plan: Plan, outcomes: Mapping[Piece, Outcome]) -> pd.DataFrame:
 def _repeats(plan: Plan, outcomes: Mapping[Piece, Outcome]) -> pd.DataFrame:
     place, cell = np.indices((len(outcomes), plan.n_cells), np.int32).reshape(2, -1)
     permutation, repeat = np.array(list(outcomes), np.int32)[place].T
+    measures = (*MEASURES, "balanced_accuracy") if plan.settings.signature else MEASURES
     absent = np.full(plan.n_cells, np.nan)
     return pd.DataFrame(
         _cell_columns(plan, cell)
         | {"permutation": permutation, "repeat": repeat + 1}
-        | {m: np.concatenate([o.get(m, absent) for o in outcomes.values()]) for m in MEASURES}
+        | {m: np.concatenate([o.get(m, absent) for o in outcomes.values()]) for m in measures}
     )
 
 

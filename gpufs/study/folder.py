@@ -38,8 +38,12 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_record(folder: Path, record: Record) -> None:
-    with writing(folder / RECORD) as file:
-        file.write(json.dumps(record, indent=2, ensure_ascii=False).encode() + b"\n")
+    write_json(folder / RECORD, record)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with writing(path) as file:
+        file.write(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
 
 
 def read_record(folder: Path) -> Record | None:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufs.classify import Classifier
 from gpufs.errors import InputError
 from gpufs.resampling import Purpose, Resamples, Units, stream
 from gpufs.selection.bagging import MATCHED, Ensemble
@@ -34,6 +35,9 @@ class Piece(NamedTuple):
     repeat: int
 
 
+SIGNATURE_PIECE = Piece(-1, 0)  # all that a signature needs beside the other pieces
+
+
 class Plan:
     """`labels` are codes; `class_names` and `name` serve the messages in `warnings`."""
 
@@ -51,18 +55,39 @@ class Plan:
         self.n_bags = max(variant.ensemble.bags.stop for variant in self.variants)
         self.pieces = [Piece(0, repeat) for repeat in range(settings.repeats)]
         self.pieces += [Piece(1 + n, 0) for n in range(settings.permutations)]
+        self.pieces += [SIGNATURE_PIECE] * settings.signature
         ends = np.cumsum([len(variant.k) for variant in self.variants])
         self.n_cells = int(ends[-1])  # a cell is one variant at one size
         self.cells = [slice(e - len(v.k), e) for v, e in zip(self.variants, ends, strict=True)]
 
+    @property
+    def first_model(self) -> Classifier:
+        """The one that a signature uses."""
+        return next(iter(self.settings.models.values()))
+
+    @property
+    def is_candidate(self) -> np.ndarray:
+        """(n_cells,): whether a signature may be this variant at this size."""
+        return np.array([not variant.bag for variant in self.variants for _ in variant.k])
+
+    def locate(self, cell: int) -> tuple[int, int]:
+        """A cell's variant, and its place among that variant's sizes."""
+        v = next(v for v, cells in enumerate(self.cells) if cell < cells.stop)
+        return v, int(cell - self.cells[v].start)
+
+    def labels_of(self, permutation: int) -> np.ndarray:
+        if not permutation:
+            return self.labels
+        rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
+        return self.units.shuffled_labels(rng, self.batches)
+
     def units_of(self, piece: Piece) -> Units:
         if not piece.permutation:
             return self.units
-        rng = stream(self.settings.seed, Purpose.PERMUTATION, piece.permutation)
-        return Units(self.units.shuffled_labels(rng, self.batches), self.groups)
+        return Units(self.labels_of(piece.permutation), self.groups)
 
-    def folds(self, piece: Piece) -> Resamples:
-        units = self.units_of(piece)
+    def folds(self, piece: Piece, units: Units | None = None) -> Resamples:
+        units = units or self.units_of(piece)
         counts = units.folds(self.n_folds, stream(self.settings.seed, Purpose.FOLDS, *piece))
         return Resamples.of(counts, units.labels, self.n_classes)
 
@@ -80,6 +105,11 @@ class Plan:
                 f"{self.name} has {n_units} {unit}s, so it gets {n_units} folds, not {wanted}."
             )
         n_folds, sizes = min(wanted, n_units), self.units.holds.sum(axis=0)
+        if self.settings.signature and sizes.min() < 2:
+            raise InputError(
+                f"Class {class_names[sizes.argmin()]!r} has one {unit}, and a signature needs two "
+                "or more of each. Leave it out with classes=."
+            )
         small = [
             f"{name!r} ({n})" for name, n in zip(class_names, sizes, strict=True) if n < wanted
         ]

@@ -16,7 +16,9 @@ import gpufs
 from gpufs.backend import Device
 from gpufs.classify.library import fallback_note
 from gpufs.data import Dataset, encode_labels
+from gpufs.data.cohort import Cohort
 from gpufs.study.settings import DATA, RUN, STUDY, Settings
+from gpufs.study.sources import Sources
 
 FORMAT_VERSION = 1
 LIBRARIES = ("numpy", "numba", "pandas", "scikit-learn", "scipy", "cupy", "numba-cuda", "cuml")
@@ -24,10 +26,8 @@ LIBRARIES = ("numpy", "numba", "pandas", "scikit-learn", "scipy", "cupy", "numba
 Record = dict[str, Any]
 
 
-def new_record(
-    settings: Settings, datasets: Sequence[Dataset], left_out: list[dict[str, str]], device: Device
-) -> Record:
-    described = [describe(data) for data in datasets]
+def new_record(settings: Settings, sources: Sources, device: Device) -> Record:
+    described = [describe(data, sources.cohort) for data in sources.datasets]
     keys = settings.section(DATA) | settings.section(STUDY) | settings.parameters()
     parts = settings.methods | settings.models
     record = {
@@ -37,7 +37,7 @@ def new_record(
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "settings": keys | settings.section(RUN),
         "datasets": described,
-        "left_out": left_out,
+        "left_out": sources.left_out,
         "failed": [],
         "warnings": [],
         "titles": {name: getattr(part, "title", name) for name, part in parts.items()},
@@ -55,7 +55,7 @@ def new_record(
 def study_id(settings: Settings, described: Sequence[Record]) -> str:
     """Of the settings that change a result, and of the data as loaded."""
     study = settings.section(STUDY) | settings.parameters()
-    return digest([study, [(data["name"], data["sha256"]) for data in described]])
+    return digest([study, [(d["name"], d["sha256"], d["validation_sha256"]) for d in described]])
 
 
 def checksum(data: Dataset) -> str:
@@ -66,7 +66,7 @@ def checksum(data: Dataset) -> str:
     return hashed.hexdigest()
 
 
-def describe(data: Dataset) -> Record:
+def describe(data: Dataset, cohort: Cohort | None) -> Record:
     classes, codes = encode_labels(data.y)
     return {
         "name": data.name,
@@ -74,6 +74,8 @@ def describe(data: Dataset) -> Record:
         "n_features": data.X.shape[1],
         "classes": dict(zip(map(str, classes), np.bincount(codes), strict=True)),
         "n_groups": None if data.groups is None else len(np.unique(data.groups)),
+        "n_batches": None if data.batch is None else len(np.unique(data.batch)),
+        "validation_sha256": cohort and cohort.checksum(),
         "description": data.describe(),
         "citation": data.citation,
         "sha256": checksum(data),

@@ -1,19 +1,21 @@
 """Runs a study, or a shard of one: dataset by dataset, from any pieces that were saved."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 from gpufs.backend import get_device
 from gpufs.data import Dataset, encode_labels
+from gpufs.data.wording import counted, listing
 from gpufs.errors import one_line, warn
 from gpufs.study.budget import block_bytes
-from gpufs.study.compute import Computation, piece_cost
+from gpufs.study.compute import Computation, Outcome, piece_cost
 from gpufs.study.detail import Tables, detail_tables, stack_detail
 from gpufs.study.folder import Folder
-from gpufs.study.plan import Plan
-from gpufs.study.record import new_record
+from gpufs.study.plan import SIGNATURE_PIECE, Piece, Plan
+from gpufs.study.record import Record, new_record
 from gpufs.study.settings import Settings
+from gpufs.study.signature.fitting import fit_signature, signature_cost
 from gpufs.study.sources import load_all
 from gpufs.study.summary import conclude
 from gpufs.table import Table
@@ -27,8 +29,9 @@ class Study:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.device = get_device(settings.device, settings.threads)
-        self.datasets, left_out = load_all(settings)
-        self.plans = [_plan(settings, data) for data in self.datasets]
+        self.datasets, _, self.cohort = sources = load_all(settings)
+        self.record = new_record(settings, sources, self.device)
+        self.plans = list(map(self._plan, self.datasets, self.record["datasets"]))
         most = block_bytes(settings.memory, self.plans, self.datasets)
         self.device.memory = min(self.device.memory, most)
         turns = count()  # pieces are dealt out to the shards in turn
@@ -36,17 +39,38 @@ class Study:
             [piece for piece in plan.pieces if next(turns) % settings.shards == settings.shard]
             for plan in self.plans
         ]
-        self.record = new_record(settings, self.datasets, left_out, self.device)
-        for plan, described in zip(self.plans, self.record["datasets"], strict=True):
-            described["n_folds"] = plan.n_folds
-            self.record["warnings"] += plan.warnings
-        for message in self.record["warnings"]:
+        self._warn(message for plan in self.plans for message in plan.warnings)
+
+    def _plan(self, data: Dataset, described: Record) -> Plan:
+        """Adds to the dataset's description in the record."""
+        labels, groups, copies = encode_labels(data.y)[1], data.groups, []
+        if self.settings.signature:
+            from gpufs.study.signature.replicates import keep_copies_together
+
+            groups, copies = keep_copies_together(data, labels)
+        plan = Plan(
+            self.settings, data.name, data.X.shape[1], labels, list(described["classes"]), groups,
+            data.batch, data.relevant,
+        )  # fmt: skip
+        if copies:
+            plan.warnings.append(
+                f"{counted(len(copies), 'set')} of near-duplicate samples will each be kept "
+                f"together: {listing((' + '.join(names) for names in copies), 5)}. If they are "
+                "replicates, name their column with groups=."
+            )
+        described |= {"n_folds": plan.n_folds, "n_units": plan.units.n_units}
+        described["near_duplicates"] = copies
+        return plan
+
+    def _warn(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            self.record["warnings"].append(message)
             warn(message)
 
     @property
     def cost(self) -> float:
         shares = zip(self.plans, self.pieces, strict=True)
-        return sum(piece_cost(plan, piece) for plan, pieces in shares for piece in pieces)
+        return sum(_cost(plan, piece) for plan, pieces in shares for piece in pieces)
 
     def run(self, folder: Folder | None, advance: Advance) -> Tables:
         """A dataset that fails is listed in the record, and the others go on.
@@ -76,20 +100,40 @@ class Study:
         plan, data, pieces = self.plans[place], self.datasets[place], self.pieces[place]
         key = f"{self.record['id']}-{self.record['code']}-{place}"
         outcomes = folder.saved_pieces(key) if folder else {}
-        advance(sum(piece_cost(plan, piece) for piece in pieces if piece in outcomes))
+        advance(sum(_cost(plan, piece) for piece in pieces if piece in outcomes))
         if remaining := [piece for piece in pieces if piece not in outcomes]:
             table = Table.from_host(self.device, data.X, data.categorical)
-            for finished in Computation(plan, table, advance).outcomes(remaining):
+            for finished in _outcomes(Computation(plan, table, advance), remaining):
                 outcomes |= finished
                 if folder:
                     folder.save_pieces(key, finished)
         class_names = list(self.record["datasets"][place]["classes"])
-        return detail_tables(plan, data, class_names, {p: outcomes[p] for p in pieces})
+        ordinary = {piece: outcomes[piece] for piece in pieces if piece != SIGNATURE_PIECE}
+        tables = detail_tables(plan, data, class_names, ordinary)
+        if SIGNATURE_PIECE in pieces:
+            tables |= self._signature_tables(class_names, outcomes[SIGNATURE_PIECE])
+        return tables
+
+    def _signature_tables(self, class_names: list[str], found: Outcome) -> Tables:
+        from gpufs.study.signature.tables import signature_tables
+        from gpufs.study.signature.validation import validate
+
+        about = (self.plans[0], self.datasets[0], class_names)
+        if self.cohort is None:
+            return signature_tables(*about, found)
+        validation, warnings = validate(self.device, *about, found["features"], self.cohort)
+        self._warn(warnings)
+        return signature_tables(*about, found) | validation
 
 
-def _plan(settings: Settings, data: Dataset) -> Plan:
-    classes, codes = encode_labels(data.y)
-    names = [str(name) for name in classes]
-    return Plan(
-        settings, data.name, data.X.shape[1], codes, names, data.groups, data.batch, data.relevant
-    )
+def _outcomes(work: Computation, pieces: list[Piece]) -> Iterator[dict[Piece, Outcome]]:
+    if ordinary := [piece for piece in pieces if piece != SIGNATURE_PIECE]:
+        yield from work.outcomes(ordinary)
+    if SIGNATURE_PIECE in pieces:
+        with work.table.device.active():
+            found = fit_signature(work)
+        yield {SIGNATURE_PIECE: found}
+
+
+def _cost(plan: Plan, piece: Piece) -> float:
+    return signature_cost(plan) if piece == SIGNATURE_PIECE else piece_cost(plan, piece)

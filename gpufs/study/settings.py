@@ -27,6 +27,16 @@ from gpufs.selection.tally import AGGREGATES
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
 
+SIGNATURE = {  # the keys of +experiment=signature and of `find_signature`
+    "name": "signature",
+    "signature": True,
+    "selectors": ["stable", "moderated_f", "l1svm"],
+    "classifiers": ["dlda"],
+    "k": [1, 2, 5, 10, 20, 50, 100],
+    "folds": 5,
+    "permutations": 999,
+}
+
 # What a key governs. Only STUDY keys, with the data as loaded, identify a result.
 DATA, STUDY, RUN = "Data", "Study", "Run"
 
@@ -50,6 +60,8 @@ class Settings:
     orientation: Any = _key(DATA, None, "where the samples are, if the file leaves that open", True)
     decimal: Any = _key(DATA, None, "the decimal mark, if the file leaves that open", True)
     transform: Any = _key(DATA, None, "log2 or log_cpm", True)
+    validate: Any = _key(DATA, None, "another cohort's file, to apply the signature to", True)
+    validate_samples: Any = _key(DATA, None, "that cohort's sample sheet", True)
     download: bool = _key(DATA, False, "fetch the known sets that are not embedded")
     mean: float = _key(DATA, 0.0, "the mean of the synthetic sets' features")
     spread: float = _key(DATA, 0.1, "their standard deviation")
@@ -62,11 +74,14 @@ class Settings:
         STUDY, ("part",), "part selects inside each fold; all selects once, and is optimistic"
     )
     aggregate: str = _key(STUDY, "vote", "how bags are combined: vote, mean or rank")
-    resample: str = _key(STUDY, "bootstrap", "how bags are drawn: bootstrap or subsample")
+    resample: str = _key(STUDY, "bootstrap", "how bags are drawn: bootstrap, subsample or halves")
     folds: int = _key(STUDY, 10, "folds of the cross-validation")
     repeats: int = _key(STUDY, 3, "repeats of it")
-    permutations: int = _key(STUDY, 1, "repeats on shuffled labels, for stability's null level")
+    permutations: int = _key(STUDY, 1, "repeats on shuffled labels, for null levels and p")
     seed: int = _key(STUDY, 0, "of every random draw")
+    signature: bool = _key(
+        STUDY, False, "choose one list among the selectors and sizes, and test it"
+    )
     single_bags: int = _key(STUDY, 0, "also try this many of the bags, each alone")
     single_bag_k: int = _key(STUDY, 50, "the size at which they are tried")
     paper: Any = _key(STUDY, None, f"add a paper's figures to the report: {', '.join(PAPERS)}")
@@ -135,8 +150,15 @@ class Settings:
             self.memory = parse_bytes(self.memory)
         self.mean = check_number("mean", self.mean)
         self.spread = check_number("spread", self.spread, above=0)
-        if not isinstance(self.download, bool):
-            raise InputError(f"download must be true or false, not {self.download!r}.")
+        for key in ("download", "signature"):
+            if not isinstance(getattr(self, key), bool):
+                raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}.")
+        if self.validate is not None and not self.signature:
+            raise InputError("validate= applies a signature. Add signature=true.")
+        if self.validate_samples is not None and self.validate is None:
+            raise InputError("validate_samples= is the sheet of a cohort. Add validate=FILE.")
+        if self.signature and ("part" not in self.protocols or self.classifiers in ([], ())):
+            raise InputError("A signature needs a classifier, and part among the protocols.")
         if not isinstance(self.name, str) or not self.name:
             raise InputError(f"name must be some text, not {self.name!r}.")
 

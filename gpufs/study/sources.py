@@ -2,22 +2,31 @@
 
 from dataclasses import replace
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpufs.data import Dataset, Unavailable, load
+from gpufs.data.cohort import Cohort, load_cohort
 from gpufs.data.names import make_unique
 from gpufs.errors import InputError
 from gpufs.study.settings import DATA, Settings
 
 
-def load_all(settings: Settings) -> tuple[list[Dataset], list[dict[str, str]]]:
-    """The sets that are at hand, and the name and reason of each that is not.
+class Sources(NamedTuple):
+    datasets: list[Dataset]
+    left_out: list[dict[str, str]]  # the name and reason of each set that is not at hand
+    cohort: Cohort | None  # to validate a signature on
 
-    An entry that is itself a list names a set and its stand-ins: the first at hand is used.
-    """
+
+def load_all(settings: Settings) -> Sources:
+    """An entry of `data` that is a list names a set and its stand-ins: the first at hand is used."""
     entries = _entries(settings.data)
     if not entries:
         raise InputError("No data is given. Add data=FILE, or a built-in set such as data=colon.")
+    if settings.signature and len(entries) > 1:
+        raise InputError(
+            "A signature is of one set. Sweep several with -m data=a,b, or compare selectors on "
+            "them with signature=false."
+        )
     datasets, left_out = [], []
     for entry in entries:
         for source in _entries(entry):
@@ -29,10 +38,15 @@ def load_all(settings: Settings) -> tuple[list[Dataset], list[dict[str, str]]]:
     if not datasets:
         raise Unavailable(left_out[0]["reason"] if left_out else "data lists no set.")
     names = make_unique(data.name for data in datasets)
-    return [
+    datasets = [
         data if data.name == name else replace(data, name=name)
         for data, name in zip(datasets, names, strict=True)
-    ], left_out
+    ]
+    if settings.validate is None:
+        return Sources(datasets, left_out, None)
+    options = {key: getattr(settings, key) for key in ("label", "decimal", "transform")}
+    cohort = load_cohort(settings.validate, datasets[0], settings.validate_samples, **options)
+    return Sources(datasets, left_out, cohort)
 
 
 def _entries(value: Any) -> list[Any]:
@@ -41,7 +55,7 @@ def _entries(value: Any) -> list[Any]:
 
 def _load(source: Any, settings: Settings) -> Dataset:
     options = settings.section(DATA)
-    del options["data"]
+    del options["data"], options["validate"], options["validate_samples"]
     if isinstance(source, str | PathLike):
         return load(source, seed=settings.seed, **options)  # type: ignore[arg-type]
     if not isinstance(source, Dataset):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpufs.errors import InputError
 from gpufs.study.detail import DETAIL
-from gpufs.study.folder import read_record, write_record, writing
+from gpufs.study.folder import read_record, write_json, write_record, writing
 from gpufs.study.record import FORMAT_VERSION, Record
 
 PARQUET = "parquet"
@@ -24,6 +24,8 @@ def write_results(folder: Path, tables: Mapping[str, pd.DataFrame], record: Reco
             table.to_parquet(file, index=False, compression="zstd")
         if name not in DETAIL:
             write_csv(folder / f"{name}.csv", table)
+    if "summary" in record:
+        write_json(folder / "summary.json", record["summary"])
     write_record(folder, record | {"tables": list(tables)})
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gpufs.errors import warn
-from gpufs.study.detail import DETAIL, Tables, in_order
+from gpufs.study.detail import STUDY_DETAIL, Tables, in_order
 from gpufs.study.record import Record
 
 VARIANT = ["dataset", "selector", "bags"]
@@ -13,15 +13,25 @@ VARIANT = ["dataset", "selector", "bags"]
 def conclude(detail: Tables, record: Record) -> Tables:
     """All the tables of a study. What they give cause to warn of is added to the record."""
     datasets = [data["name"] for data in record["datasets"]]
-    detail = {name: in_order(detail[name], datasets) for name in DETAIL}
+    detail = detail | {name: in_order(detail[name], datasets) for name in STUDY_DETAIL}
     for message in _zeros(detail["selections"]):
         record["warnings"].append(message)
         warn(message)
-    return _summaries(detail) | detail
+    tables = _summaries(detail) | detail
+    if record["settings"]["signature"]:
+        from gpufs.study.signature.answer import conclude_signature
+
+        tables |= conclude_signature(tables, record)
+    return tables
 
 
 def _zeros(selections: pd.DataFrame) -> list[str]:
-    keys, in_folds = [*VARIANT, "repeat", "fold"], selections.query("fold > 0 and bag == 0")
+    if selections["score"].all():
+        return []
+    keys, in_folds = (
+        [*VARIANT, "repeat", "fold"],
+        selections[(selections["fold"] > 0) & (selections["bag"] == 0)],
+    )
     blank = (in_folds["score"] == 0).groupby([in_folds[key] for key in keys], observed=True).all()
     shares = blank.groupby(VARIANT, observed=True).mean().groupby(keys[:2], observed=True).max()
     return [
@@ -34,11 +44,11 @@ def _zeros(selections: pd.DataFrame) -> list[str]:
 def _summaries(detail: Tables) -> Tables:
     scores = _accuracy(detail["folds"])
     alone = scores.pop("bag")
-    repeats, selections = (detail[name].query("bag == 0") for name in ("repeats", "selections"))
+    repeats, selections = (t[t["bag"] == 0] for t in (detail["repeats"], detail["selections"]))
     tables = {
         "accuracy": scores[alone == 0],
         "stability": _stability(repeats),
-        "features": _features(selections.query("protocol == 'part'")),
+        "features": _features(selections[selections["fold"] > 0]),
     }
     if alone.any():
         tables["single_bags"] = scores[alone > 0].assign(bags=alone).rename(columns={"bags": "bag"})
@@ -66,7 +76,9 @@ def _accuracy(folds: pd.DataFrame) -> pd.DataFrame:
 
 def _stability(repeats: pd.DataFrame) -> pd.DataFrame:
     keys, shuffled = [*VARIANT, "k"], repeats["permutation"] > 0
-    measures = repeats.drop(columns=["bag", "permutation", "repeat"])
+    measures = repeats.drop(
+        columns=["bag", "permutation", "repeat", "balanced_accuracy"], errors="ignore"
+    )
     table = measures[~shuffled].groupby(keys, observed=True, sort=False).mean()
     null = measures[shuffled].groupby(keys, observed=True, sort=False).mean()
     table.insert(1, "jaccard_null", null["jaccard"])
@@ -99,7 +111,7 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
     """`k` as numbers, but for "auto" and "matched". Files hold it as text."""
-    if "k" not in table:
+    if "k" not in table or table["k"].dtype.kind == "i":
         return table
     codes, labels = pd.factorize(table["k"])
     sizes = [int(label) if str(label).isdigit() else label for label in labels]

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from gpufs.errors import InputError
-from gpufs.study.detail import DETAIL, Tables, stack_detail
+from gpufs.study.detail import DETAIL, STUDY_DETAIL, Tables, stack_detail
 from gpufs.study.folder import Folder, read_record, write_record, writing
 from gpufs.study.record import FORMAT_VERSION, Record, digest
 from gpufs.study.storage import read_results
@@ -91,6 +91,7 @@ def merge(root: Path, held: Record) -> tuple[Tables, Record]:
     record["sweep"]["not_started"] = [job for job in jobs if not job["folder"]]
     if not keys:
         return (parts[0] if parts else {}), record
+    record.pop("summary", None)  # each job has its own
     names = dict.fromkeys(name for part in parts for name in part)
     return {n: _stacked([part[n] for part in parts if n in part], keys) for n in names}, record
 
@@ -135,9 +136,8 @@ def _study(root: Path, shards: Sequence[Job]) -> tuple[Tables, Record]:
     record = _combined(records)
     record["settings"] = record["settings"] | {"shard": None}
     failed = [failure["name"] for failure in record["failed"]]
-    detail = {
-        name: table[~table["dataset"].isin(failed)] for name, table in stack_detail(parts).items()
-    }
+    detail = stack_detail(parts)
+    detail |= {name: detail[name][~detail[name]["dataset"].isin(failed)] for name in STUDY_DETAIL}
     return conclude(detail, record), record
 
 

@@ -12,7 +12,7 @@ from tables import random_counts, random_table
 import gpufs
 from gpufs.backend.cpu import CpuDevice
 from gpufs.batch import Batch
-from gpufs.classify import KNN, SVM, NaiveBayes, predict
+from gpufs.classify import DLDA, KNN, SVM, NaiveBayes, predict
 from gpufs.classify.split import Split
 from gpufs.resampling import Resamples
 from gpufs.subsets import Subsets
@@ -179,3 +179,15 @@ def test_agreement_with_scikit_learn_over_all_sizes(name):
             for k in range(1, 101)
         ]
         assert np.mean(own == theirs) >= 0.99
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dlda_matches_its_formula(seed):
+    problem = Problem(seed, kinds=["numeric", "tied", "constant", "numeric_missing"])
+    evidence = DLDA().evidence(problem.split())
+    for place, (train, y, test, categorical, n_classes) in problem.cases():
+        train, test = slow.svm_columns(train, test, categorical)
+        means = np.array([train[y == c].mean(axis=0) for c in range(n_classes)])
+        variance = (((train - means[y]) ** 2).sum(0) + train.var(0)) / (len(y) - n_classes + 1)
+        squares = (test.clip(0, 1)[:, None] - means) ** 2 / np.where(variance > 0, variance, 1)
+        assert_allclose(evidence[place], -0.5 * squares.sum(axis=2))

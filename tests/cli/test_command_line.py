@@ -65,7 +65,7 @@ def test_paths_and_names_mean_what_they_say(tmp_path):
     ],
 )
 def test_text_reaches_the_settings_as_written(argument, expected):
-    [override] = OverridesParser.create().parse_overrides(for_hydra([argument]))
+    _, override = OverridesParser.create().parse_overrides(for_hydra([argument]))
     config = OmegaConf.create({"value": override.value()})
     assert OmegaConf.to_container(config, resolve=True)["value"] == expected
 

@@ -22,8 +22,10 @@ RANKERS = [
     gpufs.ChiSquare,
     gpufs.L1SVM,
 ]
+RANKERS += [gpufs.Stable, gpufs.ModeratedF, gpufs.MRMR, gpufs.MultiSURF]
 PLAIN = [*(ranker(k=2) for ranker in RANKERS), gpufs.CFS(), gpufs.FCBF()]
 SELECTORS = [*PLAIN, gpufs.Bagging(gpufs.Fisher(k=2), bags=3), gpufs.Bagging(gpufs.CFS(), bags=3)]
+SELECTORS += [gpufs.StabilitySelection(gpufs.Fisher(k=2), pairs=3)]
 every_selector = pytest.mark.parametrize("selector", SELECTORS, ids=repr)
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 
@@ -78,7 +80,7 @@ def test_the_names_of_the_classes_do_not_matter(selector):
 @every_selector
 def test_input_is_left_unmodified(selector):
     X, y, categorical = random_table(0)
-    before, inner = X.copy(), "selector__" * isinstance(selector, gpufs.Bagging)
+    before, inner = X.copy(), "selector__" * hasattr(selector, "selector")
     clone(selector).set_params(**{f"{inner}categorical_features": categorical}).fit(X, y)
     assert_array_equal(X, before)
 
@@ -207,7 +209,7 @@ def test_a_grid_search_predicts_the_original_labels():
 
 def test_a_sparse_table_too_large_to_densify_is_refused_with_its_size():
     X = sparse.csr_array((2000, 20_000_000))
-    with pytest.raises(gpufs.InputError, match="320.0 GB"):
+    with pytest.raises(gpufs.InputError, match=r"320\.0 GB"):
         gpufs.Fisher().fit(X, np.arange(2000) % 2)
 
 

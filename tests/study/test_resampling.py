@@ -41,7 +41,7 @@ def test_every_bag_holds_even_a_class_of_one(resample):
     labels = np.r_[np.zeros(30, int), 1]
     bags = Units(labels).bags(np.ones(31, bool), 50, resample, np.random.default_rng(0))
     assert_array_equal(bags[:, -1], 1)
-    assert_array_equal(bags.sum(axis=1), 31 if resample == "bootstrap" else 20)
+    assert_array_equal(bags.sum(axis=1), {"bootstrap": 31, "subsample": 20, "halves": 16}[resample])
     assert (bags.max() > 1) == (resample == "bootstrap")
 
 

@@ -1,0 +1,135 @@
+"""Minimum redundancy, maximum relevance (Ding and Peng 2005), in its F over correlation form."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpufs.backend import Array, Scratch
+from gpufs.backend.kernels import routine, share, store, sync, team_kernel, team_max_key
+from gpufs.batch import Batch
+from gpufs.parameters import check_whole
+from gpufs.selection.fisher import fisher_scores
+from gpufs.selection.method import Evaluation, Method
+from gpufs.selection.ranking import best_first, sortable
+from gpufs.table import Table
+
+NORM, LINKS, OVERLAP = range(3)  # the rows of a pool's `state`
+
+
+@dataclass(frozen=True)
+class MRMR(Method):
+    """Next comes the feature with the highest Fisher score over its mean correlation with those
+    before it. That orders the `pool` best by Fisher score, whose score is then 1 / their rank.
+
+    A mean correlation counts as at least 1 / sqrt(n), the level of chance; or noise that happened
+    to be uncorrelated would beat real signal.
+    With a categorical column, the correlation is the root of the indicators' RV coefficient.
+    """
+
+    title = "mRMR"
+    pool: int = 500
+
+    def __post_init__(self) -> None:
+        check_whole("mRMR's pool", self.pool, 1)
+
+    def evaluate(self, batch: Batch) -> Evaluation:
+        table, device = batch.table, batch.device
+        relevance = batch.shared(fisher_scores)
+        pools = best_first(device, relevance, relevance, min(int(self.pool), table.n_features))
+        widths = np.maximum(table.n_levels, 1)
+        size, n_columns = pools.shape[1], int(np.sort(widths)[-pools.shape[1] :].sum())
+        scores = device.zeros(relevance.shape)
+        device.launch(
+            _order,
+            batch.n_resamples,
+            *(table.X, device.put(table.n_levels), batch.rows, batch.weights, batch.starts),
+            *(relevance, pools, scores, Scratch((batch.most_rows + 1, n_columns))),
+            *(Scratch((3, n_columns)), Scratch((size + 1,), "int64")),
+        )
+        return Evaluation(scores, relevance)
+
+    def table_bytes(self, table: Table) -> float:
+        return 8 * table.n_samples * (min(self.pool, table.n_features) + table.n_indicators)
+
+
+@routine
+def _centre(X: Array, j: int, level: int, rows: Array, weights: Array, out: Array) -> None:
+    """A column, or with `level` 0 or more an indicator, with missing cells at its mean.
+
+    Each row is multiplied by the root of its count, so that plain products are weighted ones.
+    """
+    total = count = largest = 0.0
+    for i in range(len(rows)):
+        x = X[rows[i], j]
+        out[i] = x if level < 0 or math.isnan(x) else 1.0 if x == level else 0.0
+        if not math.isnan(x):
+            total, count = total + weights[i] * out[i], count + weights[i]
+            largest = max(largest, abs(out[i]))
+    unit = largest if level < 0 else 1.0  # so that fourth powers stay within float64
+    for i in range(len(rows)):
+        centred = (out[i] - total / count) / unit
+        out[i] = 0.0 if math.isnan(out[i]) else centred * math.sqrt(weights[i])
+
+
+@team_kernel
+def _order(
+    b: int, slot: int, X: Array, n_levels: Array, all_rows: Array, weights: Array, starts: Array,
+    all_relevance: Array, pools: Array, all_scores: Array, all_Z: Array, states: Array,
+    all_first: Array,
+) -> None:  # fmt: skip
+    n_rows = starts[b, starts.shape[1] - 1]
+    rows, relevance, pool, scores = all_rows[b, :n_rows], all_relevance[b], pools[b], all_scores[b]
+    Z, first = all_Z[slot], all_first[slot]  # each member's columns start at `first`
+    norm, links, overlap = states[slot, NORM], states[slot, LINKS], states[slot, OVERLAP]
+    size = width = 0
+    store(first, 0, 0)
+    while size < len(pool) and relevance[pool[size]] > 0:
+        size, width = size + 1, width + max(n_levels[pool[size]], 1)
+        store(first, size, width)
+    for m in share(size):
+        for a in range(first[m], first[m + 1]):
+            level = a - first[m] if n_levels[pool[m]] else -1
+            _centre(X, pool[m], level, rows, weights[b], Z[:, a])
+        squares = 0.0
+        for a in range(first[m], first[m + 1]):
+            for other in range(first[m], first[m + 1]):
+                product = 0.0
+                for i in range(n_rows):
+                    product += Z[i, a] * Z[i, other]
+                squares += product * product
+        norm[m], links[m] = squares**0.25, 0.0
+    sync()
+
+    n_draws = 0.0
+    for i in range(n_rows):
+        n_draws += weights[b, i]
+    latest, floor = 0, 1 / math.sqrt(n_draws)
+    for rank in range(1, size + 1):
+        store(scores, pool[latest], 1 / rank)
+        best = -1
+        for a in range(first[latest], first[latest + 1]):
+            _add_overlaps(Z, n_rows, a, width, a > first[latest], overlap)
+        sync()
+        for m in share(size):
+            squares = 0.0
+            for a in range(first[m], first[m + 1]):
+                squares += overlap[a]
+            links[m] += math.sqrt(squares) / (norm[m] * norm[latest])
+            merit = relevance[pool[m]] / max(links[m] / rank, floor)
+            best = max(best, (sortable(merit) << 32) + size - m if scores[pool[m]] == 0 else -1)
+        latest = size - (team_max_key(best) & (2**32 - 1))
+
+
+@routine
+def _add_overlaps(Z: Array, n_rows: int, a: int, width: int, add: bool, overlap: Array) -> None:
+    """Column `a`'s squared product with every column. The last row of `Z` is scratch."""
+    product = Z[Z.shape[0] - 1]
+    for other in share(width):
+        product[other] = 0.0
+    for i in range(n_rows):
+        row, factor = Z[i], Z[i, a]
+        for other in share(width):
+            product[other] += factor * row[other]
+    for other in share(width):
+        overlap[other] = (overlap[other] if add else 0.0) + product[other] ** 2

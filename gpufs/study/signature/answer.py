@@ -1,0 +1,96 @@
+"""The answer that `summary.json` holds, once a signature's permutations are all there."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpufs.measures.estimates import accuracy_interval, auc
+from gpufs.study.detail import Tables
+from gpufs.study.record import Record
+from gpufs.study.signature import wording
+from gpufs.study.signature.tables import FEWEST_LABELLINGS
+
+TIE = 1e-12
+
+
+def conclude_signature(tables: Tables, record: Record) -> Tables:
+    """Add the permutation test to the `answer` table, and the summary to the record."""
+    [answer], classes = tables["answer"].to_dict("records"), list(record["datasets"][0]["classes"])
+    p_value, baseline = _permutation_test(tables["repeats"])
+    if answer["n_labellings"] < FEWEST_LABELLINGS:
+        p_value = np.nan
+    if not record["datasets"][0]["n_batches"]:
+        baseline = 1 / len(classes)
+    answer |= {"p_value": p_value, "baseline": baseline}
+    predictions = tables["predictions"]
+    sizes = predictions.groupby(["repeat", "fold"])["k"].first().value_counts().sort_index()
+    summary: dict[str, Any] = {key: _or_none(value) for key, value in answer.items()}
+    summary |= {
+        "interval": [summary.pop("interval_low"), summary.pop("interval_high")],
+        "features": list(tables["signature"]["feature"]),
+        "k_by_fold": {str(k): int(n) for k, n in sizes.items()},
+        "classes": classes,
+        "confusion_matrix": (
+            _confusion(predictions, classes) / predictions["repeat"].max()
+        ).tolist(),
+        "near_duplicates": record["datasets"][0]["near_duplicates"],
+        "validation": _validation(tables["validation"], classes)
+        if "validation" in tables
+        else None,
+    }
+    summary["verdict"] = wording.verdict(summary, record)
+    summary["methods"], summary["citations"] = wording.methods(summary, record)
+    record["summary"] = summary
+    return {"answer": pd.DataFrame([answer])}
+
+
+def candidate_scores(repeats: pd.DataFrame) -> np.ndarray:
+    """(1 + n_permutations, n_candidates): one cross-validation each, the real labels first."""
+    first = repeats.query("repeat == 1 and bag == 0")
+    return first["balanced_accuracy"].to_numpy().reshape(first["permutation"].nunique(), -1)
+
+
+def _permutation_test(repeats: pd.DataFrame) -> tuple[float, float]:
+    """p, from the best candidate's score; and the mean accuracy on shuffled labels.
+
+    For that mean, each shuffle is scored by the candidate that did best on another one, since its
+    own best would be optimistic.
+    """
+    real, *null = scores = candidate_scores(repeats)
+    if not null:
+        return np.nan, np.nan
+    p_value = np.mean(scores.max(axis=1) >= real.max() - TIE)
+    chosen = np.roll(np.argmax(null, axis=1), 1)
+    return float(p_value), float(np.mean(scores[1 + np.arange(len(null)), chosen]))
+
+
+def _confusion(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
+    """The true classes are the rows."""
+    counts = pd.crosstab(table["class"], table["predicted"])
+    return counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
+
+
+def _validation(table: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {"n_samples": len(table)}
+    known = table[table["class"].isin(classes) & (table["predicted"] != "")]
+    if known.empty:
+        return found
+    confusion, labels = _confusion(known, classes), pd.Index(classes).get_indexer(known["class"])
+    sizes = confusion.sum(axis=1)
+    balanced = float(np.mean(np.diag(confusion)[sizes > 0] / sizes[sizes > 0]))
+    scores = known[[f"margin for {name}" for name in classes]].to_numpy()
+    return found | {
+        "n_labelled": len(known),
+        "accuracy": float(np.trace(confusion) / len(known)),
+        "balanced_accuracy": balanced,
+        "interval": list(
+            accuracy_interval(balanced, 2 * sizes[sizes > 0])
+        ),  # no folds to allow for
+        "auc": _or_none(auc(scores, labels, np.zeros_like(labels))),
+        "confusion_matrix": confusion.tolist(),
+    }
+
+
+def _or_none(value: Any) -> Any:
+    return None if pd.isna(value) else value

@@ -1,0 +1,71 @@
+"""Finds samples that are near copies of each other, which must not be split between folds."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.stats import rankdata
+
+from gpufs.data import Dataset
+
+FEWEST_FEATURES = 30  # with fewer, unrelated samples come close by chance
+MOST_FEATURES = 5000  # evenly spaced; more add nothing
+MOST_COPIES = 12
+GAP = 0.5  # copies' squared distances are under this share of that to the next sample
+CLOSE = 0.4  # and under this share of the typical one
+ROWS_AT_ONCE = 500
+
+
+def keep_copies_together(
+    data: Dataset, labels: np.ndarray
+) -> tuple[np.ndarray | None, list[list[str]]]:
+    """The groups, joined where near-duplicates span them; and the names in each such set."""
+    groups = np.arange(len(labels)) if data.groups is None else data.groups
+    sets = [own for own in near_duplicates(data, labels) if len(set(groups[own])) > 1]
+    if not sets:
+        return data.groups, []
+    return joined_groups(groups, sets), [list(data.sample_names[own]) for own in sets]
+
+
+def near_duplicates(data: Dataset, labels: np.ndarray) -> list[np.ndarray]:
+    """Sets of samples that lie far nearer to each other than to any other sample.
+
+    A set that holds most of a class is left out: it can't be told from a distinct class.
+    """
+    ranks = _standard_ranks(data.X[:, :: -(-data.X.shape[1] // MOST_FEATURES)])
+    n_samples, depth = len(ranks), min(MOST_COPIES + 1, len(ranks))
+    if ranks.shape[1] < FEWEST_FEATURES or n_samples < 4:
+        return []
+    norms, sizes = (ranks**2).sum(axis=1), np.bincount(labels)
+    claims: dict[tuple[int, ...], int] = {}
+    for start in range(0, n_samples, ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        squares = norms[rows, None] + norms - 2 * ranks[rows] @ ranks.T
+        squares = np.maximum(squares, 1e-4 * norms.mean())  # exact copies, but for rounding
+        nearest = np.argsort(squares, axis=1, kind="stable")[:, :depth]
+        distance = np.take_along_axis(squares, nearest, axis=1)
+        bar = np.minimum(GAP * distance[:, 2:], CLOSE * 2 * norms.mean())
+        for row, last in np.argwhere(distance[:, 1:-1] < bar):
+            members = tuple(sorted(nearest[row, : last + 2].tolist()))
+            claims[members] = claims.get(members, 0) + 1
+    agreed = [np.array(members) for members, n in claims.items() if n == len(members)]
+    found = [s for s in agreed if np.all(2 * np.bincount(labels[s], minlength=len(sizes)) <= sizes)]
+    joined = joined_groups(np.arange(n_samples), found)
+    return [np.flatnonzero(joined == g) for g in np.flatnonzero(np.bincount(joined) > 1)]
+
+
+def joined_groups(groups: np.ndarray, sets: list[np.ndarray]) -> np.ndarray:
+    """A number for each sample, shared by all that a group or a set connects."""
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    ends = np.concatenate([np.arange(len(groups)), *sets])
+    hubs = np.concatenate([first[group], *(np.full(len(s), s[0]) for s in sets)])
+    links = coo_array((np.ones(len(ends)), (ends, hubs)), shape=(len(groups),) * 2)
+    return connected_components(links, directed=False)[1]
+
+
+def _standard_ranks(X: np.ndarray) -> np.ndarray:
+    """Of the columns that vary, with missing cells in the middle. Ranks tame skewed values."""
+    present = ~np.isnan(X)
+    ranks = rankdata(np.where(present, X, np.inf), axis=0) - (present.sum(axis=0) + 1) / 2
+    ranks = np.where(present, ranks, 0)
+    spread = ranks.std(axis=0)
+    return (ranks[:, spread > 0] / spread[spread > 0]).astype(np.float32)

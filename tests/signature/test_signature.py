@@ -1,0 +1,242 @@
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from command import gpufs_command
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from scipy import stats
+
+import gpufs
+from gpufs.report import figures
+from gpufs.study.plan import Plan
+from gpufs.study.settings import Settings
+
+pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+QUICK = {"permutations": 39, "repeats": 1, "k": [1, 3, 10], "selectors": ["stable", "moderated_f"]}
+QUICK_KEYS = [f"{key}={value}".replace(" ", "") for key, value in QUICK.items()]
+
+
+def planted(seed=0, effect=2.0, sizes=(20, 20), n_features=120, **more):
+    """The first three features are higher in the second class."""
+    y = np.repeat(["normal", "tumour"], sizes)
+    X = np.random.default_rng(seed).normal(size=(len(y), n_features))
+    X[:, :3] += effect * (y == "tumour")[:, None]
+    return gpufs.Dataset(X, y, **more)
+
+
+def frame_of(data):
+    return pd.DataFrame(data.X, data.sample_names, data.feature_names)
+
+
+def test_the_command_gives_the_whole_answer(tmp_path):
+    data, cohort = planted(), planted(1, sizes=(30, 10))
+    frame_of(data).T.to_csv(tmp_path / "expr.tsv", sep="\t", index_label="gene")
+    sheet = pd.DataFrame({"sample": data.sample_names, "diagnosis": data.y})
+    sheet[::-1].to_csv(tmp_path / "sheet.csv", index=False)
+    frame_of(cohort).iloc[:, ::-1].assign(diagnosis=cohort.y).to_csv(tmp_path / "other.csv")
+    keys = ["data=expr.tsv", "samples=sheet.csv", "label=diagnosis", "validate=other.csv"]
+    done = gpufs_command(*keys, *QUICK_KEYS, "output=out", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads((tmp_path / "out/summary.json").read_bytes())
+    assert summary["p_value"] == 1 / 40
+    assert summary["interval"][0] < summary["balanced_accuracy"] < summary["interval"][1]
+    assert summary["balanced_accuracy"] > 0.8
+    assert summary["auc"] > 0.9
+    assert summary["stability"] > summary["stability_null"] + 0.2
+    assert np.sum(summary["confusion_matrix"], axis=1).tolist() == [20, 20]
+    assert sum(summary["k_by_fold"].values()) == 5
+    assert summary["validation"]["balanced_accuracy"] > 0.8
+    assert "Benjamini and Hochberg 1995" in summary["methods"]
+    genes = pd.read_csv(tmp_path / "out/signature.csv")
+    assert len(genes) == summary["k"]
+    assert set(genes["feature"]) <= {"feature_1", "feature_2", "feature_3"}
+    assert set(genes["higher_in"]) == {"tumour"}
+    assert (genes["q_value"] < 0.1).all()
+    assert len(pd.read_csv(tmp_path / "out/validation.csv")) == 40
+    for text in (" ".join(done.stdout.split()), (tmp_path / "out/report.html").read_text("utf-8")):
+        assert summary["verdict"] in text
+        assert "at half your sample size" in text
+    assert {"heat_map.svg", "dot_plot.svg"} <= {p.name for p in tmp_path.glob("out/figures/*")}
+
+    sharded = gpufs_command(*keys, *QUICK_KEYS, "shards=3", "output=cut", cwd=tmp_path)
+    assert sharded.returncode == 0, sharded.stderr
+    whole, cut = (gpufs.load_results(tmp_path / name) for name in ("out", "cut"))
+    assert cut.summary == whole.summary == summary
+    for name, table in whole.tables.items():
+        assert_frame_equal(cut.tables[name], table, check_exact=True)
+
+
+def test_each_genes_p_and_q_follow_from_the_pooled_null():
+    data = planted(effect=1.0, n_features=25)
+    genes = gpufs.find_signature(data, **QUICK | {"k": 6}).signature
+    plan = Plan(Settings.parse({}), "data", 25, np.repeat([0, 1], 20), ["normal", "tumour"])
+    real, *null = (
+        stats.kruskal(data.X[y == 0], data.X[y == 1]).statistic
+        for y in map(plan.labels_of, range(40))
+    )
+    p = np.ones(25)
+    for j in genes["index"]:
+        p[j] = (1 + np.sum(np.array(null) >= real[j] - 1e-9)) / (1 + 39 * 25)
+    assert_allclose(genes["p_value"], p[genes["index"]])
+    assert_allclose(genes["q_value"], stats.false_discovery_control(p)[genes["index"]])
+    cases, controls = data.X[20:, genes["index"]], data.X[:20, genes["index"]]
+    d = stats.ttest_ind(cases, controls).statistic * (2 / 20) ** 0.5
+    assert_allclose(genes["effect_size"], abs(d))
+    assert list(genes["higher_in"]) == list(np.where(d > 0, "tumour", "normal"))
+
+
+def test_a_permutation_is_scored_exactly_as_real_labels_are():
+    data, keys = planted(effect=0), QUICK | {"permutations": 1}
+    repeats = gpufs.find_signature(data, **keys).repeats
+    plan = Plan(Settings.parse(keys | {"folds": 5}), "data", 120, np.repeat([0, 1], 20), ["a", "b"])
+    for permutation in (0, 1):
+        folds = plan.folds(gpufs.study.plan.Piece(permutation, 0))
+        y, right = folds.labels[0], np.empty(40)
+        for train in folds.counts > 0:
+            x = data.X[:, gpufs.Stable(1).fit(data.X[train], y[train]).get_support()][:, 0]
+            means = [x[train & (y == c)].mean() for c in (0, 1)]
+            right[~train] = abs(x[~train, None] - means).argmin(axis=1) == y[~train]
+        own = repeats.query("permutation == @permutation and selector == 'stable' and k == 1")
+        assert own["balanced_accuracy"].item() == pytest.approx(right.mean())
+
+
+def test_held_out_samples_change_nothing_that_their_fold_chooses():
+    data = planted(effect=1.0)
+    before = gpufs.find_signature(data, **QUICK).predictions
+    tested = np.flatnonzero(before["fold"] == 1)
+    data.X[tested[1:]] = np.random.default_rng(5).normal(3, 9, (len(tested) - 1, 120))
+    after = gpufs.find_signature(data, **QUICK).predictions
+    assert_frame_equal(after.iloc[tested[:1]], before.iloc[tested[:1]])
+
+
+def test_noise_gets_no_evidence_of_signal():
+    summary = gpufs.find_signature(planted(effect=0), **QUICK).summary
+    assert summary["p_value"] > 0.05
+    assert summary["verdict"].startswith("No evidence of signal")
+
+
+def test_a_small_class_is_not_outvoted():
+    summary = gpufs.find_signature(planted(effect=1.5, sizes=(70, 10)), **QUICK).summary
+    assert summary["confusion_matrix"][1][1] >= 7
+
+
+def test_undeclared_replicates_are_found_kept_together_and_reported():
+    base = planted(effect=0, sizes=(10, 10))
+    X = base.X.repeat(3, axis=0) + np.random.default_rng(1).normal(0, 0.3, (60, 120))
+    with pytest.warns(gpufs.GpufsWarning, match="20 sets of near-duplicate"):
+        found = gpufs.find_signature(gpufs.Dataset(X, base.y.repeat(3)), **QUICK)
+    assert found.summary["near_duplicates"][0] == ["sample_1", "sample_2", "sample_3"]
+    declared = gpufs.Dataset(X, base.y.repeat(3), groups=np.arange(20).repeat(3))
+    expected = gpufs.find_signature(declared, **QUICK)
+    assert_frame_equal(found.predictions, expected.predictions)
+    assert found.summary["interval"] == expected.summary["interval"]
+    assert not expected.summary["near_duplicates"]
+
+
+@pytest.mark.parametrize("effect", [0, 30])
+def test_unrelated_samples_and_tight_classes_are_not_taken_for_copies(effect):
+    data = planted(sizes=(5, 30))
+    data.X[:5] += effect
+    assert not gpufs.find_signature(data, **QUICK).summary["near_duplicates"]
+
+
+def test_a_confounded_batch_is_the_baseline_and_no_signal():
+    batch = np.repeat([0, 1, 0, 1], [17, 3, 3, 17])
+    data = planted(effect=0, batch=batch)
+    data.X[:, :30] += 2 * batch[:, None]
+    summary = gpufs.find_signature(data, **QUICK).summary
+    assert summary["balanced_accuracy"] > 0.75
+    assert summary["baseline"] == pytest.approx(summary["balanced_accuracy"], abs=0.08)
+    assert summary["verdict"].startswith("No evidence of signal beyond the batches")
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (planted(batch=np.repeat(["a", "b"], 20)), "can't be told from the batch"),
+        (planted(sizes=(2, 3)), "too few independent samples"),
+    ],
+)
+def test_too_few_labellings_give_no_p_or_q(data, reason, tmp_path):
+    results = gpufs.find_signature(data, output=tmp_path, **QUICK)
+    assert json.loads((tmp_path / "summary.json").read_bytes())["p_value"] is None
+    assert results.signature["q_value"].isna().all()
+    assert reason in results.summary["verdict"]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"selectors": ["fcbf", "mrmr"], "bags": [0, 3], "classifiers": ["svm", "nb"]},
+        {"selectors": "relieff", "k": "matched", "permutations": 0, "protocols": ["all", "part"]},
+    ],
+)
+def test_any_candidates_on_any_kind_of_table(keys):
+    results = gpufs.find_signature("dermatology", **QUICK | {"permutations": 3} | keys)
+    assert results.summary["balanced_accuracy"] > 0.7
+    assert results.summary["verdict"].startswith("No verdict")
+    assert "heat_map" in figures(results.tables, results.run)
+
+
+def test_a_cohort_without_labels_is_matched_by_name_in_either_orientation(tmp_path):
+    data, cohort = planted(effect=4), planted(1, effect=4)
+    frame = frame_of(cohort).iloc[:, 60::-1].rename(columns=str.upper)
+    frame.to_csv(tmp_path / "rows.csv", index_label="id")
+    frame.T.to_csv(tmp_path / "columns.csv", index_label="gene")
+    frame[-1:].to_csv(tmp_path / "one.csv", index_label="id")
+    for name, rows in (("rows", slice(None)), ("columns", slice(None)), ("one", slice(-1, None))):
+        results = gpufs.find_signature(data, validate=tmp_path / f"{name}.csv", **QUICK | {"k": 3})
+        assert list(results.validation["predicted"]) == list(cohort.y[rows])
+        assert list(results.validation["sample"]) == list(cohort.sample_names[rows])
+        assert "accuracy" not in results.summary["validation"]
+
+
+@pytest.mark.parametrize("levels", [["AA", "AG", "GG"], [1, 2, 3]])
+def test_a_cohorts_categories_are_matched_by_level_not_by_code(levels, tmp_path):
+    train = pd.DataFrame({"snp": levels * 10, "age": 50.5, "class": ["a", "b", "a"] * 10})
+    train.to_csv(tmp_path / "train.csv", index=False)
+    train[train["snp"] != levels[0]].to_csv(tmp_path / "test.csv", index=False)
+    keys = {"validate": tmp_path / "test.csv", "categorical": "snp"}
+    results = gpufs.find_signature(tmp_path / "train.csv", **QUICK | keys)
+    assert results.summary["validation"]["accuracy"] == 1
+
+
+def test_a_cohort_that_lacks_features_or_has_another_scale():
+    data, cohort, keys = planted(effect=4), frame_of(planted(1, effect=4)), QUICK | {"k": 3}
+
+    def validated(frame):
+        return gpufs.find_signature(data, validate=gpufs.Dataset(frame, data.y), **keys)
+
+    fewer = validated(cohort.iloc[:, 1:])
+    assert "lacks 1 of the 3 features ('feature_1')" in fewer.run["warnings"][0]
+    assert fewer.summary["validation"]["accuracy"] > 0.9
+    assert validated(cohort.iloc[:, 2:]).validation is None
+    assert "normalised alike" in validated(cohort + 20).run["warnings"][0]
+    with pytest.raises(gpufs.InputError, match="has none of data's features"):
+        validated(cohort.add_prefix("x"))
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"data": ["colon", "srbct"]}, "of one set"),
+        ({"data": planted(sizes=(1, 20))}, "'normal' has one sample"),
+        ({"data": "colon", "protocols": "all"}, "part among the protocols"),
+        ({"data": "colon", "validate": "absent.csv"}, "absent.csv"),
+    ],
+)
+def test_what_cannot_give_a_signature_is_refused(keys, message):
+    with pytest.raises(gpufs.InputError, match=message):
+        gpufs.find_signature(**keys)
+
+
+def test_a_quick_simulation_meets_the_goals():
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/calibration.py"))
+    rows = benchmark["simulate"](list(benchmark["CASES"]), 6)
+    pooled = rows.assign(case="all cases")  # six sets a case tell too little on their own
+    assert not benchmark["misses"](pooled)
+    assert rows.query("signal")["alarm"].mean() > 0.8
