@@ -151,7 +151,7 @@ def _curves(rows: pd.DataFrame) -> list[Section]:
 
     fewest = rows.groupby("job")["bags"].transform("min")
     rows = rows[(rows["bags"] == fewest) & rows["accuracy"].notna()]
-    plots = []
+    plots: list[Plot] = []
     for (dataset, variant), own in rows.groupby(["dataset", "variant"], sort=False):
         if own.groupby("job").size().max() > 1 and len(plots) < MOST_ROWS:
             series = lines_by(own.assign(value=100 * own["accuracy"]), "setting", str)

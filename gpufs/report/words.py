@@ -10,7 +10,7 @@ ABSENT = "\N{EN DASH}"
 def number(value: float, digits: int = 2, sign: str = "") -> str:
     if math.isnan(value):
         return ABSENT
-    rounded = round(value, digits)
+    rounded = round(float(value), digits)
     return f"{rounded:{sign}.{digits}f}" if rounded else f"{0:.{digits}f}"
 
 
