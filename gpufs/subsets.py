@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpufs.backend import Array, Device
-from gpufs.backend.kernels import at, kernel
+from gpufs.backend.kernels import at, share, team_kernel
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Subsets:
         return np.ascontiguousarray(device.get(counts).reshape(shape).transpose(0, 3, 1, 2), float)
 
 
-@kernel
+@team_kernel
 def _count_shared(
     task: int, slot: int, features: Array, lengths: Array, inside: Array, counts: Array
 ) -> None:
@@ -97,7 +97,7 @@ def _count_shared(
             j += 1
         if j < lengths[other] and features[other, at(j)] == features[one, at(i)]:
             left, right = inside[one, at(i)], inside[other, at(j)]
-            for s in range(len(out)):
+            for s in share(len(out)):
                 out[s] += 1 if left[s] & right[s] else 0
-    for s in range(len(out)):
+    for s in share(len(out)):
         counts[other, one % n_together, s] = out[s]

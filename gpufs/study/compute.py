@@ -62,9 +62,10 @@ class Computation:
         measures = self.agreement(subsets)
         outcomes = [{m: values[n] for m, values in measures.items()} for n in range(len(pieces))]
         real = np.array([not piece.permutation for piece in pieces])
-        for n in np.flatnonzero(real).tolist():
+        alike = self._likeness([own[real.repeat(n_folds)] for own in subsets]) if real.any() else {}
+        for place, n in enumerate(np.flatnonzero(real).tolist()):
             own = [found[n * n_folds : (n + 1) * n_folds] for found in subsets]
-            outcomes[n] |= self._likeness(own)
+            outcomes[n] |= {name: values[place] for name, values in alike.items()}
             outcomes[n] |= _chosen(own, self.on_all_rows if not pieces[n].repeat else [])
         jobs = [(real, settings.protocols, list(settings.models.values()))]
         if settings.signature:
@@ -120,20 +121,22 @@ class Computation:
         return {m: stability.MEASURES[m](overlaps, n_features) for m in ("jaccard", "nogueira")}
 
     def _likeness(self, subsets: list[Subsets]) -> Outcome:
-        """Of one cross-validation's subsets to those from all rows, and to the true features."""
-        parts = []
+        """To the subsets from all rows and to the true features, (n_cross_validations, n_cells)."""
+        parts, n_folds, truth = [], self.plan.n_folds, self.plan.relevant
         for folds, whole in zip(subsets, self.on_all_rows, strict=True):
-            both, truth = Subsets.join([folds, whole]), self.plan.relevant
-            jaccard = stability.pairwise_jaccard(both.overlaps(self.table.device, len(both))[0])
-            measures = {"iati_all": jaccard[:, :-1, -1].mean(axis=1)}
+            rows = np.arange(len(folds)).reshape(-1, n_folds)
+            with_whole = np.pad(rows, ((0, 0), (0, 1)), constant_values=len(folds))
+            both = Subsets.join([folds, whole])
+            overlaps = both[with_whole.ravel()].overlaps(self.table.device, n_folds + 1)
+            measures = {"iati_all": stability.pairwise_jaccard(overlaps)[..., :-1, -1].mean(axis=2)}
             if truth is not None:
                 hits = np.count_nonzero(both.inside & truth[both.features][:, None], axis=2)
                 matches = hits / (both.sizes + truth.sum() - hits)
-                measures["iati_truth_part"] = matches[:-1].mean(axis=0)
-                measures["iati_truth_all"] = matches[-1]
-            measures["size"] = folds.sizes.mean(axis=0)
-            parts.append(measures | {"zero_scored": folds.zero_scored.mean(axis=0)})
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+                measures["iati_truth_part"] = matches[rows].mean(axis=1)
+                measures["iati_truth_all"] = matches[with_whole[:, -1]]
+            measures["size"] = folds.sizes[rows].mean(axis=1)
+            parts.append(measures | {"zero_scored": folds.zero_scored[rows].mean(axis=1)})
+        return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
 
     def _classify(
         self, folds: Resamples, in_folds: list[Subsets], protocols: Sequence[str],
