@@ -61,7 +61,6 @@ def install(monkeypatch, cache):
     from numba.cuda.cudadrv import devices, driver
 
     bench = SimpleNamespace(cupy=FakeCupy(), launches=[], binaries={}, host_memory=100 * GIB)
-    monkeypatch.setattr(config, "CACHE_DIR", str(cache))
 
     def load(binary, *callbacks):
         def function(name):
@@ -89,6 +88,11 @@ def install(monkeypatch, cache):
         def launch(self, kernel, n_tasks, *args):
             super().launch(kernel, n_tasks, *args)
             CpuDevice(1).launch(kernel, n_tasks, *args)  # the results that later steps need
+
+        def _run(self, *args):
+            with monkeypatch.context() as patch:  # only here, since the CPU's kernels heed it too
+                patch.setattr(config, "CACHE_DIR", str(cache))
+                super()._run(*args)
 
         def put(self, array, dtype=None):
             return np.array(array, dtype, order="C")

@@ -68,6 +68,14 @@ def test_bagged_fits(gpu, selector, aggregate):
     assert_array_equal(bagged.support_, expected.support_)
 
 
+def test_stability_selection(gpu):
+    X, y, _ = random_table(0, 40, 60, kinds=("numeric",))
+    fits = [gpufs.StabilitySelection(gpufs.Fisher(5), pairs=6).fit(x, y) for x in (gpu.put(X), X)]
+    assert_array_equal(*(fit.scores_ for fit in fits))
+    assert_array_equal(*(fit.support_ for fit in fits))
+    assert fits[0].support_.any()
+
+
 def test_a_fitted_selector_holds_numpy_and_transforms_where_its_input_lives(gpu):
     X, y, _ = random_table(0, kinds=("numeric",))
     selector = gpufs.Fisher(k=3)

@@ -1,6 +1,7 @@
 """Whole studies and classifiers on the device, against the CPU."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from devices import BUILT_IN, assert_same_study, mixed_data, study
 from numpy.testing import assert_allclose, assert_array_equal
@@ -94,3 +95,13 @@ def test_results_from_the_device_are_saved_with_its_name(gpu, tmp_path):
     study(mixed_data(), "cuda", selectors=["fisher"], k=3).save(tmp_path / "out")
     run = gpufs.load_results(tmp_path / "out").run
     assert (run["device"], run["hardware"]) == ("cuda", gpu.describe())
+
+
+def test_a_signature_is_the_same_on_both_devices(gpu):
+    keys = {"selectors": ["stable", "moderated_f"], "classifiers": ["dlda"], "k": [2, 5]}
+    keys |= {"signature": True, "permutations": 3, "repeats": 2}
+    results, expected = (study(mixed_data(), device, **keys) for device in ("cuda", "cpu"))
+    assert_same_study(results, expected)
+    assert any("signature" in name for name in expected.tables)
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-8)
