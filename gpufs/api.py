@@ -3,10 +3,11 @@
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+import gpufs.report as report
 from gpufs.errors import warn
 from gpufs.study.folder import Folder, read_record
 from gpufs.study.record import Record
@@ -15,6 +16,9 @@ from gpufs.study.settings import SIGNATURE, Settings, check_unsharded
 from gpufs.study.storage import read_results, write_results
 from gpufs.study.summary import with_sizes
 from gpufs.study.sweep import merge
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class _Table:
@@ -66,12 +70,17 @@ class Results:
 
     def _write(self, path: Path) -> None:
         write_results(path, self._stored, self.run)
-        self._report(path)
+        report.write_report(path, self.tables, self.run)
 
-    def _report(self, path: Path) -> None:
-        from gpufs.report import write_report
+    def figures(self) -> dict[str, "Figure"]:
+        """Every figure of the report, by the name of its file under `figures/`."""
+        return report.figures(self.tables, self.run)
 
-        write_report(path, self.tables, self.run)
+    def __str__(self) -> str:
+        return report.findings_table(self.tables, self.run)
+
+    def _repr_html_(self) -> str:
+        return report.notebook_html(self.tables, self.run)
 
     def __repr__(self) -> str:
         names = ", ".join(data["name"] for data in self.run.get("datasets", ()))
@@ -137,7 +146,7 @@ def refresh(path: Path) -> Results:
     if held is None or "sweep" not in held or is_copy:
         results = load_results(path)
         with Folder.claim(path, results.run):
-            results._report(path)
+            report.write_report(path, results.tables, results.run)
         return results
     with Folder.claim(path, held, wait=True):
         results = Results(*merge(path, read_record(path) or held))

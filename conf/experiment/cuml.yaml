@@ -7,3 +7,4 @@ name: cuml
 classifiers: [rbf_svm, linear_svc, logistic, random_forest, library_knn, gaussian_nb]
 k: [10, 50, 100]
 repeats: 1
+permutations: 1

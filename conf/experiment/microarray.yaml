@@ -9,3 +9,4 @@ classifiers: [nb, knn, svm]
 k: 1..100
 folds: 10
 repeats: 3
+permutations: 5

@@ -14,13 +14,18 @@ Examples:
   python -m gpufs +experiment=microarray
   python -m gpufs +experiment=microarray data=colon 'selectors=[fisher,cfs]' 'k=[10,50]' output=out
   python -m gpufs data=expr.tsv samples=sheet.csv label=diagnosis groups=patient
+  python -m gpufs +experiment=compare data=table.csv 'selectors=[stable,relieff]'
   python -m gpufs -m +experiment=bagging data=colon,srbct aggregate=vote,mean"""
 
 FLAGS = """\
+The defaults above are those of +experiment=compare; each other experiment sets some of its own.
+With no experiment named, it is signature.
+
 Flags:
   -m                  sweep the values of any key, given as key=a,b
   --cfg job           print the settings, and run nothing
-  --config-dir DIR    also look for experiments in DIR/experiment/"""
+  --config-dir DIR    also look for experiments in DIR/experiment/
+  hydra/launcher=L    run a sweep's jobs through joblib, slurm_cpu or slurm_gpu"""
 
 
 def help_text(conf: Path) -> str:

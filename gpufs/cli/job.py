@@ -47,9 +47,7 @@ def run_alone(config: DictConfig) -> None:
 
 
 def show(results: Any, path: Path) -> None:
-    from gpufs.report import findings_table
-
-    print(f"\n{findings_table(results.tables, results.run)}\n\nReport: {path / 'report.html'}")
+    print(f"\n{results}\n\nReport: {path / 'report.html'}")
 
 
 def output_folder(settings: Settings, identity: str, kind: str = "") -> Path:

@@ -59,7 +59,7 @@ def load_cohort(source: Any, data: Dataset, samples: Any = None, **options: Any)
         return _matched(source, [str(label) for label in source.y], data)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"validate takes a path or a Dataset, not a {type(source).__name__}.")
-    path, part = split_part(source)
+    path, part = split_part(os.fspath(source))
     request = Request(**options, part=part, has_sheet=samples is not None)
     sheet = None if samples is None else readers.read_sheet(samples, request.label)
     with naming(path.name):
@@ -141,7 +141,7 @@ def _matched(table: Dataset, labels: list[str], data: Dataset) -> Cohort:
             f"{listing(table.feature_names, 3)}; {data.name} has {listing(data.feature_names, 3)}."
         )
     X = table.X[:n_samples].copy() if data.categorical.any() else table.X[:n_samples]
-    for i in np.flatnonzero(source >= 0):
+    for i in np.flatnonzero(source >= 0).tolist():
         j = source[i]
         if data.categorical[i]:
             X[:, j] = _recoded(table.X[:n_samples, j], table.levels.get(j), data.levels[i])

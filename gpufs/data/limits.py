@@ -2,6 +2,7 @@
 
 import os
 
+from gpufs.backend.memory import free_memory
 from gpufs.errors import InputError
 
 MAX_CELLS = 20_000_000_000
@@ -10,11 +11,9 @@ N_THREADS = min(os.cpu_count() or 1, 4)
 
 def check_size(n_rows: int, n_columns: int, *, copies: float = 1) -> None:
     """Refuse a table that can't be held `copies` times as float64, before it is allocated."""
-    import psutil
-
     cells = int(n_rows) * int(n_columns)
     needed = 8 * cells * copies
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if cells > MAX_CELLS:
         reason = f"is past the limit of {MAX_CELLS:,} cells"
     elif needed > free:

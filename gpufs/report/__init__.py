@@ -4,20 +4,22 @@
 """
 
 from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from gpufs.report.findings import findings
 from gpufs.report.outline import Outline
 from gpufs.report.page import Page
-from gpufs.report.summary import terminal_table
+from gpufs.report.summary import by_selector, terminal_table
 from gpufs.study.record import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["figures", "findings_table", "write_report"]
+__all__ = ["figures", "findings_table", "notebook_html", "write_report"]
 
 
 def write_report(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
@@ -41,6 +43,22 @@ def findings_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
 
         return signature_table(tables, record)
     return terminal_table(Outline(tables, record))
+
+
+def notebook_html(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
+    """The findings and the first table of the report, without its figures."""
+    if _compares_jobs(tables, record):
+        return f"<pre>{escape(findings_table(tables, record))}</pre>"
+    if "summary" in record:
+        from gpufs.report.signature import gene_cells, signature_findings
+
+        found, cells = signature_findings(tables, record), gene_cells(tables["signature"])
+    else:
+        study = Outline(tables, record)
+        found, cells = findings(study), by_selector(study, study.summary)
+    lines = [f"<p><b>{escape(topic)}.</b> {escape(text)}</p>" for topic, text, _ in found]
+    table = cells.to_html(index=False, max_rows=30, border=0)
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(lines)}{table}</div>'
 
 
 def _compares_jobs(tables: Mapping[str, pd.DataFrame], record: Record) -> bool:

@@ -13,7 +13,7 @@ from gpufs.report.page import Finding, Gallery, Listing, Page, Plot, Section
 from gpufs.report.summary import TERMINAL_COLUMNS, aligned
 from gpufs.report.words import number, percent
 from gpufs.study.record import Record
-from gpufs.study.signature.answer import candidate_scores
+from gpufs.study.signature.answer import best_scores
 
 Tables = Mapping[str, pd.DataFrame]
 N_PRINTED, N_DRAWN = 10, 50  # genes
@@ -31,8 +31,7 @@ def signature_findings(tables: Tables, record: Record) -> list[Finding]:
     chance = "Shuffling within batches" if record["datasets"][0]["n_batches"] else "Chance"
     accuracy = f"Balanced accuracy {_with_interval(summary)}, by nested cross-validation; AUC "
     accuracy += f"{number(_value(summary['auc']))}."
-    if summary["baseline"] is not None:
-        accuracy += f" {chance} gives {percent(summary['baseline'])}."
+    accuracy += f" {chance} gives {percent(summary['baseline'])}."
     stability = (
         f"{number(summary['stability'])} at half your sample size (the Jaccard overlap between "
         f"the lists of disjoint halves), against {number(summary['stability_null'])} on shuffled "
@@ -58,7 +57,7 @@ def signature_table(tables: Tables, record: Record) -> str:
         textwrap.fill(words.printable(f"{topic}: {text}"), TERMINAL_COLUMNS, subsequent_indent="  ")
         for topic, text, _ in signature_findings(tables, record)
     ]
-    genes = _gene_cells(tables["signature"])
+    genes = gene_cells(tables["signature"])
     more = f"\n... and {len(genes) - N_PRINTED} more in signature.csv" * (len(genes) > N_PRINTED)
     return "\n".join(lines) + f"\n\n{aligned(genes.head(N_PRINTED), 2)}{more}"
 
@@ -93,7 +92,7 @@ def _with_interval(found: Mapping[str, Any]) -> str:
     return f"{percent(found['balanced_accuracy'])} (about 95% interval {low} to {high})"
 
 
-def _gene_cells(genes: pd.DataFrame) -> pd.DataFrame:
+def gene_cells(genes: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Feature": genes["feature"],
@@ -120,7 +119,7 @@ def _genes(tables: Tables, summary: Mapping[str, Any]) -> Section:
         "genes",
         "The signature",
         f"Selected on all the samples, and saved in signature.csv.{first}",
-        [Gallery(plots), Listing(_gene_cells(genes), "The list", len(genes) > 20, labels=2)],
+        [Gallery(plots), Listing(gene_cells(genes), "The list", len(genes) > 20, labels=2)],
         help=[
             "The heat map and the effects flatter the list, since it was chosen on these very "
             "samples: even noise shows a pattern. Trust the verdict and the q values instead.",
@@ -187,7 +186,7 @@ def _size(tables: Tables, record: Record) -> Section:
 def _test(tables: Tables) -> Section:
     from gpufs.report.signature_figures import null_histogram
 
-    best = candidate_scores(tables["repeats"]).max(axis=1)
+    best = best_scores(tables["repeats"])
     return Section(
         "test",
         "Against chance",

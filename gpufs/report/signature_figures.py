@@ -39,7 +39,7 @@ def heat_map(expression: pd.DataFrame, genes: pd.DataFrame, classes: Sequence[st
     for c in range(len(classes)):
         lo, hi = edges[c : c + 2]
         axes.plot([lo, hi], [0, 0], color=look(c)["color"], linewidth=3, solid_capstyle="butt")
-        axes.plot([(lo + hi) / 2], [0], **look(c) | {"markersize": 8, "markeredgecolor": "white"})
+        axes.plot([(lo + hi) / 2], [0], markersize=8, markeredgecolor="white", **look(c))
     drawing.rules(axes, "x", edges[1:-1], color="white", linewidth=1.5)
     axes.set(xlim=(0, len(codes)), ylim=(len(genes) + 0.5, -0.5), xticks=[])
     return figure

@@ -38,7 +38,7 @@ def stability_cells(rows: pd.DataFrame) -> pd.Series:
     return pd.Series(map(words.beside_null, rows["jaccard"], rows["jaccard_null"]), rows.index)
 
 
-def _by_selector(study: Outline, rows: pd.DataFrame, full: bool = True) -> pd.DataFrame:
+def by_selector(study: Outline, rows: pd.DataFrame, full: bool = True) -> pd.DataFrame:
     names = pd.DataFrame({"Set": rows["dataset"], "Selector": rows["selector"].map(study.title)})
     return names.join(_cells(study, rows, full))
 
@@ -54,7 +54,7 @@ def _scope(study: Outline) -> str:
 
 
 def summary_section(study: Outline, figures: Sequence[Gallery] = ()) -> Section:
-    content = [Listing(_by_selector(study, study.summary), labels=2, grouped=True)]
+    content = [Listing(by_selector(study, study.summary), labels=2, grouped=True)]
     if len(study.summary) > MOST_ROWS:
         content[0].title, content[0].folded = "Each selector", True
         content.insert(0, Listing(_by_dataset(study), "Means over the selectors"))
@@ -80,7 +80,7 @@ def summary_section(study: Outline, figures: Sequence[Gallery] = ()) -> Section:
 
 def terminal_table(study: Outline) -> str:
     each = len(study.summary) <= MOST_ROWS or len(study.datasets) == 1
-    table = _by_selector(study, study.summary, False) if each else _by_dataset(study, False)
+    table = by_selector(study, study.summary, False) if each else _by_dataset(study, False)
     note = _scope(study) + ("" if each else " Each row is the mean over the selectors.")
     notes = [note, *(found.text for found in findings(study) if found.topic in NOT_IN_THE_TABLE)]
     return "\n\n".join(

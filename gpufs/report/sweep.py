@@ -18,6 +18,10 @@ SCOPE = (
     f"Results at the size nearest k = {USUAL_SIZE}, or the method's own; accuracy is the mean over "
     "the classifiers."
 )
+MANY_TRIES = (
+    "Each job found its own signature. If you pick the best of them, its accuracy and its p are "
+    "optimistic."
+)
 
 
 def sweep_page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
@@ -27,7 +31,12 @@ def sweep_page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
         text = f"{counted(len(lines), 'job')} failed or did not finish."
         findings.append(Finding("Take note", text, "incomplete"))
         sections.append(Section("incomplete", "Not finished", bullets=lines, alert=True))
-    if tables:
+    if "answer" in tables:
+        findings.append(Finding("Signatures", MANY_TRIES, "signatures"))
+        listing = Listing(_answer_cells(tables["answer"]), labels=2)
+        sections.append(Section("signatures", "Signatures", "Also in answer.csv.", [listing]))
+        sections += provenance.warnings_section(record)
+    elif tables:
         rows = _rows(tables, record)
         quoted = _quoted(rows)
         findings += _findings(quoted)
@@ -49,7 +58,10 @@ def sweep_page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
 
 def sweep_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
     parts = []
-    if tables:
+    if "answer" in tables:
+        note = textwrap.fill(MANY_TRIES, TERMINAL_COLUMNS)
+        parts += [aligned(_answer_cells(tables["answer"]), 2), note]
+    elif tables:
         quoted = _quoted(_rows(tables, record))
         if len(quoted) > MOST_ROWS:
             means = quoted.groupby(["dataset", "setting"], sort=False)
@@ -142,6 +154,24 @@ def _comparison(quoted: pd.DataFrame) -> Section:
     long = len(quoted) > MOST_ROWS
     table = Listing(_cells(quoted), "Every value", folded=long, labels=3, grouped=True)
     return Section("comparison", "Comparison", SCOPE, [*first_open(plots), table])
+
+
+def _answer_cells(answers: pd.DataFrame) -> pd.DataFrame:
+    """Each job's signature, whose accuracy is nested, unlike its candidates'."""
+    bounds = zip(answers["interval_low"], answers["interval_high"], strict=True)
+    return pd.DataFrame(
+        {
+            "Job": answers["job"],
+            "Selector": answers["selector"],
+            "k": answers["k"].map(str),
+            "Balanced (accuracy)": answers["balanced_accuracy"].map(words.percent),
+            "Interval": [f"{words.percent(a, 0)} to {words.percent(b, 0)}" for a, b in bounds],
+            "p": answers["p_value"].map(lambda p: words.number(p, 3)),
+            "Halves (shuffled)": answers["stability"].combine(
+                answers["stability_null"], words.beside_null
+            ),
+        }
+    )
 
 
 def _curves(rows: pd.DataFrame) -> list[Section]:

@@ -1,5 +1,6 @@
 """What a study will do on one dataset: its variants, its pieces and their resamples."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -80,6 +81,13 @@ class Plan:
             return self.labels
         rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
         return self.units.shuffled_labels(rng, self.batches)
+
+    def shuffled(self, permutation: int) -> "Plan":
+        """This plan, with a permutation's labels in place of the real ones."""
+        plan = copy(self)
+        plan.units = self.units_of(Piece(permutation, 0))
+        plan.labels = plan.units.labels
+        return plan
 
     def units_of(self, piece: Piece) -> Units:
         if not piece.permutation:

@@ -43,7 +43,8 @@ class Study:
 
     def _plan(self, data: Dataset, described: Record) -> Plan:
         """Adds to the dataset's description in the record."""
-        labels, groups, copies = encode_labels(data.y)[1], data.groups, []
+        labels, groups = encode_labels(data.y)[1], data.groups
+        copies: list[list[str]] = []
         if self.settings.signature:
             from gpufs.study.signature.replicates import keep_copies_together
 

@@ -18,14 +18,14 @@ class Sources(NamedTuple):
 
 
 def load_all(settings: Settings) -> Sources:
-    """An entry of `data` that is a list names a set and its stand-ins: the first at hand is used."""
+    """A list within `data` names a set and its stand-ins: the first at hand is used."""
     entries = _entries(settings.data)
     if not entries:
         raise InputError("No data is given. Add data=FILE, or a built-in set such as data=colon.")
     if settings.signature and len(entries) > 1:
         raise InputError(
             "A signature is of one set. Sweep several with -m data=a,b, or compare selectors on "
-            "them with signature=false."
+            "them with +experiment=compare."
         )
     datasets, left_out = [], []
     for entry in entries:

@@ -14,7 +14,7 @@ import gpufs
 from gpufs.cli.arguments import for_hydra
 from gpufs.study.settings import defaults
 
-SMALL = ["+experiment=microarray", "data=colon", "k=[10,50]", "repeats=1"]
+SMALL = ["+experiment=microarray", "data=colon", "k=[10,50]", "repeats=1", "permutations=1"]
 
 
 def test_a_study_prints_its_findings_and_equals_the_python_one(tmp_path):

@@ -13,9 +13,10 @@ from gpufs.cli import sharing
 from gpufs.study.settings import Settings
 
 SMALL = ["+experiment=microarray", "selectors=[l1svm,fcbf]", "bags=[0,2]", "k=[2,5]", "folds=3"]
+SMALL += ["permutations=3"]
 KEYS = {
     "selectors": ["l1svm", "fcbf"], "bags": [0, 2], "k": [2, 5], "folds": 3,
-    "protocols": ["part", "all"],
+    "protocols": ["part", "all"], "permutations": 3,
 }  # fmt: skip
 SWEEP = ["data=colon,promoters", "-m", "l1svm.C=0.1,1", "repeats=1", "output=out"]
 
@@ -66,14 +67,13 @@ def test_shards_run_apart_merge_to_exactly_the_single_run(tmp_path):
         *SMALL,
         "data=[colon,promoters]",
         "repeats=2",
-        "permutations=3",
         "shards=4",
         "output=o",
     ]
     first = succeed(*study, "shard=2", cwd=tmp_path)
     assert "shard=0: unfinished. Not started." in first.stdout
     succeed("-m", *study, "shard=3,0,1", cwd=tmp_path)
-    single = gpufs.run_study(["colon", "promoters"], repeats=2, permutations=3, **KEYS)
+    single = gpufs.run_study(["colon", "promoters"], repeats=2, **KEYS)
     assert_same_tables(gpufs.load_results(tmp_path / "o"), single)
     assert "Selection bias" in (tmp_path / "o/report.html").read_text("utf-8")
 

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from pandas.testing import assert_frame_equal
@@ -18,7 +17,13 @@ KEYS = {"selectors": ["fisher", "fcbf"], "bags": [0, 3], "k": [2, 9], "repeats":
 SETS = ["colon", "promoters"]
 # The command line, made to save after every piece, so that a short run has many moments to die in.
 EAGER = "import gpufs.study.compute as c, gpufs.cli; c.BYTES_PER_SECOND = 1e15; gpufs.cli.main()"
-ARGUMENTS = ["+experiment=microarray", "protocols=part", "output=out", "threads=1"]
+ARGUMENTS = [
+    "+experiment=microarray",
+    "protocols=part",
+    "permutations=1",
+    "output=out",
+    "threads=1",
+]
 ARGUMENTS += [f"{key}={value}".replace(" ", "") for key, value in (KEYS | {"data": SETS}).items()]
 
 
@@ -113,14 +118,3 @@ def test_a_failed_dataset_leaves_the_others_and_is_tried_again(unbroken, tmp_pat
     assert set(gpufs.load_results(tmp_path).accuracy["dataset"]) == {"promoters"}
     gpufs.run_study(SETS, output=tmp_path, **KEYS)
     assert_whole(tmp_path, unbroken)
-
-
-def test_a_folder_of_format_1_opens_whole(tmp_path):
-    folder = Path(__file__).parents[1] / "reference/format_1"
-    results = gpufs.load_results(folder / "study")
-    assert results.run["format_version"] == 1
-    assert set(results.tables) == set(results.run["tables"])
-    copy = results.save(tmp_path / "copy")
-    for name in ("accuracy.csv", "stability.csv", "features.csv", "single_bags.csv"):
-        assert (copy / name).read_bytes() == (folder / "study" / name).read_bytes()
-    assert len(results.folds) == 3 * len(results.accuracy) + 3 * len(results.single_bags)

@@ -17,12 +17,9 @@ TIE = 1e-12
 def conclude_signature(tables: Tables, record: Record) -> Tables:
     """Add the permutation test to the `answer` table, and the summary to the record."""
     [answer], classes = tables["answer"].to_dict("records"), list(record["datasets"][0]["classes"])
-    p_value, baseline = _permutation_test(tables["repeats"])
-    if answer["n_labellings"] < FEWEST_LABELLINGS:
-        p_value = np.nan
-    if not record["datasets"][0]["n_batches"]:
-        baseline = 1 / len(classes)
-    answer |= {"p_value": p_value, "baseline": baseline}
+    best = best_scores(tables["repeats"])
+    testable = len(best) > 1 and answer["n_labellings"] >= FEWEST_LABELLINGS
+    answer["p_value"] = float(np.mean(best >= best[0] - TIE)) if testable else np.nan
     predictions = tables["predictions"]
     sizes = predictions.groupby(["repeat", "fold"])["k"].first().value_counts().sort_index()
     summary: dict[str, Any] = {key: _or_none(value) for key, value in answer.items()}
@@ -45,24 +42,10 @@ def conclude_signature(tables: Tables, record: Record) -> Tables:
     return {"answer": pd.DataFrame([answer])}
 
 
-def candidate_scores(repeats: pd.DataFrame) -> np.ndarray:
-    """(1 + n_permutations, n_candidates): one cross-validation each, the real labels first."""
-    first = repeats.query("repeat == 1 and bag == 0")
-    return first["balanced_accuracy"].to_numpy().reshape(first["permutation"].nunique(), -1)
-
-
-def _permutation_test(repeats: pd.DataFrame) -> tuple[float, float]:
-    """p, from the best candidate's score; and the mean accuracy on shuffled labels.
-
-    For that mean, each shuffle is scored by the candidate that did best on another one, since its
-    own best would be optimistic.
-    """
-    real, *null = scores = candidate_scores(repeats)
-    if not null:
-        return np.nan, np.nan
-    p_value = np.mean(scores.max(axis=1) >= real.max() - TIE)
-    chosen = np.roll(np.argmax(null, axis=1), 1)
-    return float(p_value), float(np.mean(scores[1 + np.arange(len(null)), chosen]))
+def best_scores(repeats: pd.DataFrame) -> np.ndarray:
+    """The best candidate's score in one cross-validation: on the real labels, then each shuffle."""
+    first = repeats[(repeats["repeat"] == 1) & (repeats["bag"] == 0)]
+    return first.groupby("permutation")["balanced_accuracy"].max().to_numpy()
 
 
 def _confusion(table: pd.DataFrame, classes: list[str]) -> np.ndarray:

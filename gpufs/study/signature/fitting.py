@@ -12,12 +12,14 @@ from gpufs.study.signature.choice import try_candidates
 from gpufs.subsets import Subsets
 
 N_SPLITS = 50  # into halves, on the real labels and again on shuffled ones
+N_BASELINES = 20  # nested cross-validations on labels shuffled within batches
 TIE = 1e-9  # relative, between statistics
 
 
 def signature_cost(plan: Plan) -> float:
-    n_folds = plan.settings.repeats * plan.n_folds
-    return (n_folds * (n_folds + 2) + 4 * N_SPLITS) * (1 + plan.n_bags) * fit_cost(plan)
+    n_inner = plan.settings.repeats * plan.n_folds
+    n_outer = n_inner + (plan.batches is not None) * N_BASELINES * plan.n_folds
+    return (n_outer * (n_inner + 1) + n_inner + 4 * N_SPLITS) * (1 + plan.n_bags) * fit_cost(plan)
 
 
 def fit_signature(work: Computation) -> Outcome:
@@ -28,7 +30,25 @@ def fit_signature(work: Computation) -> Outcome:
     features = chosen.features[0, chosen.inside[0, 0]]
     scores = chosen.scores[0, chosen.inside[0, 0]]
     outcome = {"cell": np.array(cell), "features": features, "scores": scores}
-    return outcome | _nested(work) | _halves(work, cell, features) | _significance(work, features)
+    outcome |= _nested(work, plan.settings.repeats) | {"baseline": np.array(_baseline(work))}
+    return outcome | _halves(work, cell, features) | _significance(work, features)
+
+
+def nested_accuracy(plan: Plan, nested: Outcome) -> float:
+    """The balanced one."""
+    truth = plan.labels[nested["tested_row"]]
+    return float(np.mean(np.bincount(truth, nested["predicted"] == truth) / np.bincount(truth)))
+
+
+def _baseline(work: Computation) -> float:
+    """What the nested accuracy is without signal. Batches can lift that far above chance."""
+    if work.plan.batches is None:
+        return 1 / work.plan.n_classes
+    accuracies = []
+    for plan in map(work.plan.shuffled, range(1, N_BASELINES + 1)):
+        nested = _nested(Computation(plan, work.table, work.advance), 1)
+        accuracies.append(nested_accuracy(plan, nested))
+    return float(np.mean(accuracies))
 
 
 def _at_cell(plan: Plan, subsets: list[Subsets], cell: int) -> Subsets:
@@ -36,16 +56,16 @@ def _at_cell(plan: Plan, subsets: list[Subsets], cell: int) -> Subsets:
     return Subsets(subsets[v].features, subsets[v].inside[:, s : s + 1], subsets[v].scores)
 
 
-def _nested(work: Computation) -> Outcome:
+def _nested(work: Computation, repeats: int) -> Outcome:
     """Each outer fold chooses its own selector and size, from its training rows alone."""
-    plan, n_folds, repeats = work.plan, work.plan.n_folds, work.plan.settings.repeats
+    plan, n_folds = work.plan, work.plan.n_folds
     folds = Resamples.join([plan.folds(Piece(0, repeat)) for repeat in range(repeats)])
     keys = [divmod(f, n_folds) for f in range(len(folds))]
 
     def choose(block: slice) -> list[int]:
         return [own.choose() for own in try_candidates(work, folds.counts[block] > 0, keys[block])]
 
-    outer_bytes = len(folds) * work.resample_bytes
+    outer_bytes = plan.settings.repeats * n_folds * work.resample_bytes
     cells = np.concatenate(list(work.table.device.in_blocks(choose, len(folds), outer_bytes)))
     subsets = work.select(
         folds, lambda f: plan.bags(plan.units, folds.counts[f], Purpose.FOLD_BAGS, 0, *keys[f])

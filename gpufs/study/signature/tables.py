@@ -8,6 +8,7 @@ from gpufs.measures.estimates import accuracy_interval, auc, margins, q_values
 from gpufs.study.compute import Outcome
 from gpufs.study.detail import Tables
 from gpufs.study.plan import Plan
+from gpufs.study.signature.fitting import nested_accuracy
 
 FEWEST_LABELLINGS = 20  # with fewer, no p can be as low as 0.05
 MOST_LABELLINGS = 10**15  # as many as are worth counting
@@ -61,17 +62,17 @@ def _effects(
 
 def _answer(plan: Plan, found: Outcome) -> dict[str, object]:
     variant, labels = plan.variants[plan.locate(int(found["cell"]))[0]], plan.labels
-    truth = labels[found["tested_row"]]
-    recall = np.bincount(truth, found["predicted"] == truth) / np.bincount(truth)
-    low, high = accuracy_interval(recall.mean(), plan.units.holds.sum(axis=0))
+    truth, accuracy = labels[found["tested_row"]], nested_accuracy(plan, found)
+    low, high = accuracy_interval(accuracy, plan.units.holds.sum(axis=0))
     return {
         "dataset": plan.name,
         "selector": variant.selector,
         "bags": variant.bags,
         "k": len(found["features"]),
-        "balanced_accuracy": recall.mean(),
+        "balanced_accuracy": accuracy,
         "interval_low": low,
         "interval_high": high,
+        "baseline": float(found["baseline"]),
         "auc": auc(margins(found["evidence"]), truth, found["tested_fold"]),
         "stability": found["overlaps"][0].mean(),
         "stability_null": found["overlaps"][1].mean(),
