@@ -133,7 +133,7 @@ def _findings(quoted: pd.DataFrame) -> list[Finding]:
 
 def _comparison(quoted: pd.DataFrame) -> Section:
     from gpufs.report.charts import Series, dots
-    from gpufs.report.drawing import look
+    from gpufs.report.drawing import limits, look
     from gpufs.report.trends import JACCARD, SHUFFLED, first_open
 
     plots = []
@@ -146,7 +146,8 @@ def _comparison(quoted: pd.DataFrame) -> Section:
         parts = list(enumerate(zip(own["setting"].unique(), grids, strict=True)))
         if own["accuracy"].notna().any():
             series = [Series(name, look(i), 100 * rows["accuracy"]) for i, (name, rows) in parts]
-            figure = dots(str(dataset), "Accuracy, %", names, series)
+            span = limits(100 * own["accuracy"], 10)
+            figure = dots(str(dataset), "Accuracy, %", names, series, span=span)
             plots.append(Plot(("accuracy", dataset), figure))
         series = [Series(name, look(i), r["jaccard"], r["jaccard_null"]) for i, (name, r) in parts]
         figure = dots(str(dataset), JACCARD, names, series, span=(0, 1), companion=SHUFFLED)

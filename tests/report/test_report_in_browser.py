@@ -5,10 +5,12 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from report_pages import awkward_study, planted, study
+from report_pages import AWKWARD, AWKWARD_SETS, awkward_study, planted, study
 
+import gpufs
 from gpufs.report import write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -64,7 +66,17 @@ def fourteen_sets():
     )  # fmt: skip
 
 
-@pytest.mark.parametrize("results", [awkward_study, fourteen_sets])
+def awkward_signature():
+    classes = ("<i>$y$", "a class whose name goes on for far longer than any legend has room for")
+    data = planted(AWKWARD_SETS[0], len(AWKWARD), names=AWKWARD, classes=classes)
+    return study(data, signature=True, k=10, permutations=19, validate=data)
+
+
+def sweep():
+    return gpufs.load_results(Path(__file__).parents[1] / "reference/format_1/sweep")
+
+
+@pytest.mark.parametrize("results", [awkward_study, fourteen_sets, awkward_signature, sweep])
 def test_the_report_is_quiet_and_legible(results, tmp_path):
     results = results()
     write_report(tmp_path, results.tables, results.run)

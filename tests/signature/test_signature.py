@@ -240,3 +240,18 @@ def test_a_quick_simulation_meets_the_goals():
     pooled = rows.assign(case="all cases")  # six sets a case tell too little on their own
     assert not benchmark["misses"](pooled)
     assert rows.query("signal")["alarm"].mean() > 0.8
+
+
+def test_names_stay_text_in_the_report_the_notebook_and_the_tables(tmp_path):
+    names = ["<script>x</script>", "$x^2$", "=1+1"]
+    base = planted(n_features=3, feature_names=names, sample_names=[f"@{n}" for n in range(40)])
+    base.y = np.repeat(["<b>", "-b"], 20)
+    results = gpufs.find_signature(base, validate=base, output=tmp_path, **QUICK | {"k": 3})
+    for page in ((tmp_path / "report.html").read_text("utf-8"), results._repr_html_()):
+        assert "<script" not in page
+        assert "&lt;script&gt;x" in page
+    assert "$x^2$" in (tmp_path / "figures/heat_map.svg").read_text("utf-8")
+    for path in tmp_path.glob("*.csv"):
+        text = pd.read_csv(path).select_dtypes(exclude=["number", "bool"]).stack()
+        assert not text.astype(str).str.match("[=@+-]").any(), path.name
+    assert set(gpufs.load_results(tmp_path).signature["feature"]) == set(names)

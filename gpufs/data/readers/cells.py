@@ -53,7 +53,7 @@ def parse_cells(
     width, n_rows = len(as_text), 0
     cells = np.empty((0, width))
     parse = partial(_parse_numbers, as_text=as_text, roles=set(roles), notation=words.notation)
-    for values, others in _iN_THREADS(parse, _blocks(records)):
+    for values, others in _in_threads(parse, _blocks(records)):
         end = n_rows + len(values) // width
         if end > len(cells):
             check_size(end, width, copies=1.25)
@@ -69,7 +69,7 @@ def parse_cells(
     return cells
 
 
-def _iN_THREADS(
+def _in_threads(
     work: Callable[[list[Record]], Parsed], blocks: Iterable[list[Record]]
 ) -> Iterator[Parsed]:
     """The results in order, with only a few blocks in memory at a time."""
