@@ -12,7 +12,6 @@ from gpufs.report.charts import NO_LINE
 from gpufs.report.drawing import INK, PALETTE, SOFT, Key, look, style
 
 EXTREME = 2  # standard deviations at which the heat map's colours end
-WIDE = 5.6
 
 
 @style()
@@ -29,7 +28,7 @@ def heat_map(expression: pd.DataFrame, genes: pd.DataFrame, classes: Sequence[st
     ends = {f"{EXTREME} deviations low": 0.0, f"{EXTREME} high": 1.0}
     keys += [Key(label, square | {"color": colours(end)}) for label, end in ends.items()]
     figure, axes = drawing.row_panel(
-        "Values in each sample", "Samples, by class", ["", *genes["feature"]], keys=keys, width=WIDE
+        "Values in each sample", "Samples, by class", ["", *genes["feature"]], keys=keys
     )
     axes.imshow(
         z, colours, vmin=-EXTREME, vmax=EXTREME, aspect="auto", interpolation="none",
