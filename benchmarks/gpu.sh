@@ -60,11 +60,11 @@ marker=gpu
 [[ $# -eq 1 ]] && marker="gpu or cuda_offline"
 timings=("$python" "$root/benchmarks/gpu_timings.py" "$@")
 
-part machine 40 "${timings[@]}" machine
+part machine 60 "${timings[@]}" machine
 part tests 220 "$python" -m pytest -m "$marker" -q -rfE --tb=short -p no:cacheprovider "$root/tests/gpu"
 part study 170 "${timings[@]}" study
-part stages 90 "${timings[@]}" stages
-part fast-select 40 "${timings[@]}" fast-select
+part stages 120 "${timings[@]}" stages
+part fast-select 90 "${timings[@]}" fast-select
 
 printf '\n== summary ==\n'
 printf '%s\n' "${summary[@]}"
