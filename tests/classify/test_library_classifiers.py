@@ -161,6 +161,7 @@ def test_the_cuml_experiment_and_a_hydra_target_run_from_the_command_line(tmp_pa
     assert ran_on == {"fisher": "gpufs on cpu"} | dict.fromkeys(LIBRARY, "sklearn on cpu")
 
     done = gpufs_command(
+        *("+experiment=cuml", "selectors=[fisher]", "bags=[0]", "protocols=[part]"),
         *("data=zoo", "k=8", "folds=2", "repeats=1", "classifiers=[tree]", "output=b"),
         "+tree={_target_:sklearn.tree.DecisionTreeClassifier,max_depth:4}",
         cwd=tmp_path,
