@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 import gpufs.report as report
-from gpufs.errors import warn
+from gpufs.errors import InputError, warn
 from gpufs.study.folder import Folder, read_record
 from gpufs.study.record import Record
 from gpufs.study.run import Advance, Study
@@ -145,6 +145,8 @@ def refresh(path: Path) -> Results:
     is_copy = "tables" in (held or {}) and not any(path.glob("job-*"))  # saved without its jobs
     if held is None or "sweep" not in held or is_copy:
         results = load_results(path)
+        if "accuracy" not in results.tables and "sweep" not in results.run:
+            raise InputError(f"{str(path)!r} is one shard of a study. Give the folder above it.")
         with Folder.claim(path, results.run):
             report.write_report(path, results.tables, results.run)
         return results

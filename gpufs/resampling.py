@@ -129,33 +129,46 @@ class Units:
         counts = np.bincount(cells.ravel(), minlength=uniform.size).reshape(uniform.shape)
         return counts[:, self.of_sample].astype(np.int32)
 
-    def shuffled_labels(
-        self, rng: np.random.Generator, batches: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Units with one class exchange it among themselves; the others shuffle within.
-
-        No label leaves its batch, so a unit that spans batches exchanges only with its like.
-        """
-        pure, kind, cell = self._exchanges(batches)
-        exchanged = _shuffled_within(self.holds.argmax(axis=1), kind, rng)
-        within = _shuffled_within(self.labels, cell, rng)
-        return np.where(pure[self.of_sample], exchanged[self.of_sample], within).astype(np.int32)
-
-    def n_labellings(self, batches: np.ndarray | None = None) -> int:
-        """How many different answers `shuffled_labels` can give."""
-        pure, kind, cell = self._exchanges(batches)
-        mixed = ~pure[self.of_sample]
-        among_units = _arrangements(self.holds.argmax(axis=1)[pure], kind[pure])
-        return among_units * _arrangements(self.labels[mixed], cell[mixed])
-
-    def _exchanges(self, batches: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Which units have one class; the set that each exchanges with; and each sample's set."""
+    def exchanges(
+        self, batches: np.ndarray | None = None, ties: np.ndarray | None = None
+    ) -> "Exchanges":
+        """Within a unit, samples of one class with the same number in `ties` form a block."""
         batch = np.zeros_like(self.labels) if batches is None else _by_appearance(batches)
         spans = np.zeros((self.n_units, batch.max() + 1), bool)
         spans[self.of_sample, batch] = True
         pure = self.holds.sum(axis=1) == 1
         kind = np.where(pure, 0 if batches is None else _by_appearance(spans), -1)
-        return pure, kind, self.of_sample * spans.shape[1] + batch
+        cell = self.of_sample * spans.shape[1] + batch
+        ties = np.arange(len(cell)) if ties is None else ties
+        block = _by_appearance(np.column_stack([cell, self.labels, ties]))
+        return Exchanges(self, pure, kind, cell, block, np.unique(block, return_index=True)[1])
+
+
+@dataclass(frozen=True)
+class Exchanges:
+    """Units with one class exchange it among themselves; the others shuffle within, by blocks.
+
+    No label leaves its batch, so a unit that spans batches exchanges only with its like.
+    """
+
+    units: Units
+    pure: np.ndarray  # for each unit, whether it has one class
+    kind: np.ndarray  # and the set of units that it exchanges with
+    cell: np.ndarray  # for each sample, its unit and batch
+    block: np.ndarray  # and its block
+    first: np.ndarray  # each block's first sample
+
+    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
+        units, unit = self.units, self.units.of_sample
+        exchanged = _shuffled_within(units.holds.argmax(axis=1), self.kind, rng)
+        within = _shuffled_within(units.labels[self.first], self.cell[self.first], rng)
+        return np.where(self.pure[unit], exchanged[unit], within[self.block]).astype(np.int32)
+
+    def count(self) -> int:
+        """How many different answers `shuffled` can give."""
+        units, mixed = self.units, self.first[~self.pure[self.units.of_sample[self.first]]]
+        among_units = _arrangements(units.holds.argmax(axis=1)[self.pure], self.kind[self.pure])
+        return among_units * _arrangements(units.labels[mixed], self.cell[mixed])
 
 
 def _arrangements(values: np.ndarray, sets: np.ndarray) -> int:

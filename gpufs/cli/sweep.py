@@ -33,7 +33,7 @@ class Sweep:
 
     @classmethod
     def plan(cls, config: DictConfig) -> "Sweep":
-        """Check every job and load its data. One that fails here fails alone, unless all do."""
+        """Check every job and load its data. A job whose data fails fails alone, unless all do."""
         speak_plainly()
         loaded: dict[str, Any] = {}
         jobs, listed, faults, first = {}, [], [], None
@@ -43,11 +43,11 @@ class Sweep:
             given = keys_of(own)
             aside = {*keys_in(RUN), "download"}
             asked = digest({key: value for key, value in given.items() if key not in aside})
-            job: sweep.Job = {"asked": asked, "values": values, "id": None, "shard": 0, "shards": 1}
+            settings = settings_of(own)
+            first = first or settings
+            job: sweep.Job = {"asked": asked, "values": values, "id": None}
+            job |= {"shard": settings.shard, "shards": settings.shards}
             try:
-                settings = settings_of(own)
-                first = first or settings
-                job |= {"shard": settings.shard, "shards": settings.shards}
                 job["id"] = _identity(settings, loaded)
             except InputError as error:
                 faults.append(error)
@@ -61,6 +61,8 @@ class Sweep:
         record = sweep.sweep_record(first.name, keys, listed)
         root = output_folder(first, record["id"], "-sweep").absolute()
         sweep.register(root, record)
+        for text in dict.fromkeys(d["description"] for own in loaded.values() for d in own):
+            print(text)
         print(f"Sweep of {len(listed)} job{'s' * (len(listed) > 1)} in {root}", flush=True)
         return cls(root, Sharing.plan(config, len(listed), first.device), jobs)
 
@@ -85,10 +87,11 @@ class Sweep:
     def finish(self) -> None:
         results = refresh(self.root)
         show(results, self.root)
-        ours = {job["folder"] for job in self.jobs.values()}
-        jobs = [job for job in results.run["sweep"]["jobs"] if job["folder"] in ours]
-        if n_failed := sum(job["state"] != sweep.FINISHED for job in jobs):
-            raise InputError(f"{n_failed} of {len(jobs)} jobs did not finish.")
+        done = {
+            job["folder"] for job in results.run["sweep"]["jobs"] if job["state"] == sweep.FINISHED
+        }
+        if n_failed := sum(job["folder"] not in done for job in self.jobs.values()):
+            raise InputError(f"{n_failed} of {len(self.jobs)} jobs did not finish.")
 
 
 def _identity(settings: Settings, loaded: dict[str, Any]) -> str:

@@ -33,14 +33,17 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
     elif column.name == labels.PREFIX:
         contents.sample_names = list(make_unique(contents.sample_names))
     groups = request.groups or labels.default_groups(contents, request, label)
+    batch = request.batch or labels.default_batch(contents, request, label)
     extras = {
         role: labels.clean(labels.take(contents, given, f"{role} column"), contents, [])
-        for role, given in [("groups", groups), ("batch", request.batch)]
+        for role, given in [("groups", groups), ("batch", batch)]
         if given is not None
     }
     if groups and not request.groups:
         pairs = zip(extras["groups"], contents.sample_names, strict=True)
         extras["groups"] = np.array([own if g is None else g for g, own in pairs], dtype=object)
+    if batch and not request.batch:
+        extras["batch"] = np.array([str(name) for name in extras["batch"]], dtype=object)
     if request.classes:
         keep = labels.in_classes(y, request, contents)
         contents.keep_samples(keep)
@@ -59,10 +62,12 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         sample_names=np.array(contents.sample_names, dtype=object),
         categorical=categorical,
         levels=contents.levels,
+        symbols=contents.symbols_of(columns),
         groups=extras.get("groups"),
         batch=extras.get("batch"),
         name=name,
         notes=contents.notes,
+        read_with={key: getattr(request, key) for key in ("label", "decimal", "transform", "drop")},
     )
     if not contents.typed:
         _mention_running_number(data)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,16 +18,17 @@ from gpufs.data.dataset import Dataset
 from gpufs.data.features import encode_features
 from gpufs.data.identifiers import set_ids_aside
 from gpufs.data.joining import join
+from gpufs.data.matching import match_features
 from gpufs.data.names import make_unique, numbered
 from gpufs.data.orientation import orient
 from gpufs.data.readers.files import naming, split_part, stem
 from gpufs.data.request import COLUMNS, ROWS, Request
 from gpufs.data.spelling import fold
 from gpufs.data.transforms import transform_in_place
-from gpufs.data.wording import listing
+from gpufs.data.wording import counted, listing
 from gpufs.errors import InputError, warn
 
-_ID_AND_SYMBOL = re.compile(r"(.+) \((.+)\)")
+FEWEST_VALUES = 10  # distinct ones in a row, for its copy to be no accident
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Cohort:
     source: np.ndarray  # for each of the dataset's features, its column in `X`, or -1
     sample_names: np.ndarray
     labels: np.ndarray  # text, spelt as the dataset spells it; "" where there is none
+    in_training: np.ndarray  # a mask of the samples that the dataset has too
 
     @property
     def has_feature(self) -> np.ndarray:
@@ -53,14 +54,14 @@ class Cohort:
         return hashed.hexdigest()
 
 
-def load_cohort(source: Any, data: Dataset, samples: Any = None, **options: Any) -> Cohort:
-    """`source` is a file or a Dataset. `options` are `load`'s label, decimal and transform."""
+def load_cohort(source: Any, data: Dataset, samples: Any = None) -> Cohort:
+    """`source` is a Dataset, or a file that is read as the dataset's was."""
     if isinstance(source, Dataset):
         return _matched(source, [str(label) for label in source.y], data)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"validate takes a path or a Dataset, not a {type(source).__name__}.")
     path, part = split_part(os.fspath(source))
-    request = Request(**options, part=part, has_sheet=samples is not None)
+    request = Request(**data.read_with, part=part, has_sheet=samples is not None)
     sheet = None if samples is None else readers.read_sheet(samples, request.label)
     with naming(path.name):
         return _matched(*_read(path, request, sheet, data), data)
@@ -73,25 +74,29 @@ def _read(
     _, found = readers.read(path, request, sheet)
     if isinstance(found, Grid):
         ways = [orient(found, replace(request, orientation=way), sheet) for way in (ROWS, COLUMNS)]
-        contents = max(ways, key=lambda way: (_match(_names(way), data) >= 0).sum())
+        contents = max(ways, key=lambda way: (_match(way, _kept(way), data) >= 0).sum())
     else:
         contents = found
         set_ids_aside(contents, request)
-    from_sheet = [] if sheet is None else join(contents, sheet, [])
+    from_sheet = [] if sheet is None else join(contents, sheet, request.drop)
     contents.annotations = from_sheet + contents.annotations
     own: Any = [None] * len(contents.rows)
     if label := _label(contents, request, from_sheet):
         own = labelling.clean(labelling.take(contents, label, "label"), contents, [])
-    names, sample_names = _names(contents), contents.sample_names or numbered("sample", len(own))
-    columns = np.delete(np.arange(len(names)), list(contents.aside))
-    source = _match(names[columns], data)
+    elif sheet is not None:
+        warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
+    finder, sample_names = Columns(contents), contents.sample_names or numbered("sample", len(own))
+    contents.aside.update(j for name in request.drop for j in finder.find(name))
+    names, columns = np.array(finder.full_names, object), _kept(contents)
+    source = _match(contents, columns, data)
     marked = np.isin(np.arange(len(columns)), source[data.categorical])
     X, categorical = encode_features(contents, columns, marked, list(sample_names))
     twice = 1 + (len(X) == 1)  # a Dataset has two classes, and so two samples
     table = Dataset(
         X.repeat(twice, axis=0) if twice > 1 else X,
         np.arange(twice * len(X)) % 2,
-        feature_names=names[columns],
+        feature_names=make_unique(names[columns]),
+        symbols=contents.symbols_of(columns),
         sample_names=make_unique(list(sample_names) * twice),
         categorical=categorical,
         levels=contents.levels,
@@ -110,35 +115,23 @@ def _label(contents: Contents, request: Request, from_sheet: list[Any]) -> str |
     return None
 
 
-def _names(contents: Contents) -> np.ndarray:
-    return make_unique(Columns(contents).full_names)
+def _match(contents: Contents, columns: np.ndarray, data: Dataset) -> np.ndarray:
+    names = make_unique(np.array(Columns(contents).full_names, object)[columns])
+    return match_features(data.feature_names, data.symbols, names, contents.symbols_of(columns))
 
 
-def _match(names: np.ndarray, data: Dataset) -> np.ndarray:
-    """By whole name; else, for "id (symbol)", by an id or a symbol that one feature alone has."""
-    keys: dict[str, list[int]] = {}
-    for j, name in enumerate(names):
-        for key in dict.fromkeys(_keys(name)):
-            keys.setdefault(key, []).append(j)
-    whole = {name: j for j, name in enumerate(names)}
-    source = np.array([whole.get(name, -1) for name in data.feature_names])
-    for i in np.flatnonzero(source < 0):
-        found = (keys.get(key, []) for key in _keys(data.feature_names[i]))
-        source[i] = next((own[0] for own in found if len(own) == 1), -1)
-    return source
-
-
-def _keys(name: str) -> tuple[str, ...]:
-    parts = _ID_AND_SYMBOL.fullmatch(name)
-    return tuple(key.strip().casefold() for key in (parts.groups() if parts else (name,)))
+def _kept(contents: Contents) -> np.ndarray:
+    return np.delete(np.arange(len(contents.columns)), list(contents.aside))
 
 
 def _matched(table: Dataset, labels: list[str], data: Dataset) -> Cohort:
-    source, n_samples = _match(table.feature_names, data), len(labels)
+    source = match_features(data.feature_names, data.symbols, table.feature_names, table.symbols)
+    n_samples = len(labels)
     if not np.any(source >= 0):
         raise InputError(
-            f"{table.name} has none of {data.name}'s features by name. It has "
-            f"{listing(table.feature_names, 3)}; {data.name} has {listing(data.feature_names, 3)}."
+            f"{table.name} has none of {data.name}'s features by name. It has {len(table.X.T)}, "
+            f"such as {listing(table.feature_names, 3)}; {data.name} has {len(source)}, such as "
+            f"{listing(data.feature_names, 3)}."
         )
     X = table.X[:n_samples].copy() if data.categorical.any() else table.X[:n_samples]
     for i in np.flatnonzero(source >= 0).tolist():
@@ -158,7 +151,24 @@ def _matched(table: Dataset, labels: list[str], data: Dataset) -> Cohort:
             f"{table.name} has classes that {data.name} lacks: {listing(foreign)}. Those samples "
             "are classified, but count toward no accuracy."
         )
-    return Cohort(table.name, X, source, table.sample_names[:n_samples], known)
+    names, seen = table.sample_names[:n_samples], _in_training(X, source, data)
+    if seen.any():
+        warn(
+            f"{counted(int(seen.sum()), 'sample')} of {table.name} ({listing(names[seen], 3)}) "
+            f"can be found in {data.name} too, and so will count toward no accuracy."
+        )
+    return Cohort(table.name, X, source, names, known, seen)
+
+
+def _in_training(X: np.ndarray, source: np.ndarray, data: Dataset) -> np.ndarray:
+    """Which rows equal one of the dataset's, on enough measurements to rule out chance."""
+    shared = np.flatnonzero((source >= 0) & ~data.categorical)
+    shared = shared[:: max(1, len(shared) // 500)]
+    ours, theirs = (
+        np.nan_to_num(own).astype(np.float32) for own in (data.X[:, shared], X[:, source[shared]])
+    )
+    known = {row.tobytes() for row in ours if len(np.unique(row)) >= FEWEST_VALUES}
+    return np.array([row.tobytes() in known for row in theirs])
 
 
 def _recoded(cells: np.ndarray, own: list[str] | None, levels: list[str]) -> np.ndarray:

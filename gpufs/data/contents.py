@@ -77,6 +77,9 @@ class Contents:
     def lookup(self) -> Lookup:
         return Lookup(self.columns)
 
+    def symbols_of(self, columns: np.ndarray) -> np.ndarray | None:
+        return None if self.symbols is None else np.array(self.symbols, dtype=object)[columns]
+
     def column(self, j: int) -> Annotation:
         return Annotation(self.columns[j], self.words.texts(self.cells[self.rows, j]))
 

@@ -28,6 +28,8 @@ class Dataset:
     y : (n_samples,)
         The labels as given, paired with the rows by position.
     feature_names, sample_names : arrays of unique str
+    symbols : array of str, or None
+        Each feature's gene symbol or "", where the file gave them.
     categorical : (n_features,) bool
         May be given as names or positions.
     levels : dict of int to list of str
@@ -41,6 +43,8 @@ class Dataset:
         The features that truly determine the label, where they are known.
     notes : list of str
         What was read, and what was set aside.
+    read_with : dict
+        The options of `load` that a validation cohort is read with too.
     """
 
     X: np.ndarray
@@ -48,6 +52,7 @@ class Dataset:
     _: KW_ONLY
     feature_names: np.ndarray = _FILLED_IN
     sample_names: np.ndarray = _FILLED_IN
+    symbols: np.ndarray | None = None
     categorical: np.ndarray = _FILLED_IN
     levels: dict[int, list[str]] = field(default_factory=dict)
     groups: np.ndarray | None = None
@@ -56,6 +61,7 @@ class Dataset:
     relevant: np.ndarray | None = None
     citation: str = ""
     notes: list[str] = field(default_factory=list)
+    read_with: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.notes = encoding.as_list(self.notes)

@@ -104,6 +104,19 @@ def default_groups(contents: Contents, request: Request, label: str) -> str | No
     return None
 
 
+def default_batch(contents: Contents, request: Request, label: str) -> str | None:
+    """A column named batch. To ignore it would pass a confounded batch off as signal."""
+    unwanted = {fold(name) for name in [*request.drop, *request.categorical, label]}
+    for name, texts in contents.named("batch") if "batch" not in unwanted else ():
+        if could_be(texts):
+            contents.notes.append(
+                f"Labels are shuffled only within each {shown(name)}. To ignore the batches, list "
+                "that column in drop=."
+            )
+            return name
+    return None
+
+
 def take(contents: Contents, name: str, role: str) -> Annotation:
     """The one annotation or column of this name. It is no longer a feature."""
     found = named(contents, name)

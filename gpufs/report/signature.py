@@ -48,6 +48,8 @@ def signature_findings(tables: Tables, record: Record) -> list[Finding]:
         if "accuracy" in found:
             text += f" On the {found['n_labelled']} with labels, accuracy is "
             text += f"{percent(found['accuracy'])} and balanced accuracy {_with_interval(found)}."
+        if found["n_in_training"]:
+            text += f" Not scored: {found['n_in_training']} that are among the training samples."
         findings.append(Finding("Validation", text, "validation"))
     return findings
 
@@ -191,7 +193,8 @@ def _test(tables: Tables) -> Section:
         "test",
         "Against chance",
         f"The same search was run on {counted(len(best) - 1, 'shuffle')} of the labels. p is the "
-        "share of all these runs, the real one included, that scored at least as well as it.",
+        "share of all these runs, the real one included, that scored at least as well as it. "
+        "Among perfect scores, the mean over all the candidates decides.",
         [Gallery([Plot(("permutations",), null_histogram(best[0], best[1:]))])],
         help=["The score is the best of many tries, so it is a test statistic, not an accuracy."],
     )

@@ -35,12 +35,12 @@ def sweep_page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
         findings.append(Finding("Signatures", MANY_TRIES, "signatures"))
         listing = Listing(_answer_cells(tables["answer"]), labels=2)
         sections.append(Section("signatures", "Signatures", "Also in answer.csv.", [listing]))
-        sections += provenance.warnings_section(record)
-    elif tables:
-        rows = _rows(tables, record)
+    if len(rows := _rows(tables, record)):
         quoted = _quoted(rows)
         findings += _findings(quoted)
-        sections += [_comparison(quoted), *_curves(rows), *provenance.warnings_section(record)]
+        sections += [_comparison(quoted), *_curves(rows)]
+    if tables:
+        sections += provenance.warnings_section(record)
     listed = [(job_title(job), job["state"], job["folder"]) for job in jobs]
     table = pd.DataFrame(listed, columns=["Job", "State", "Folder"])
     description = "Each job's folder has its detail and, unless it is a shard, its own report."
@@ -61,8 +61,8 @@ def sweep_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
     if "answer" in tables:
         note = textwrap.fill(MANY_TRIES, TERMINAL_COLUMNS)
         parts += [aligned(_answer_cells(tables["answer"]), 2), note]
-    elif tables:
-        quoted = _quoted(_rows(tables, record))
+    if len(rows := _rows(tables, record)):
+        quoted = _quoted(rows)
         if len(quoted) > MOST_ROWS:
             means = quoted.groupby(["dataset", "setting"], sort=False)
             quoted = means.mean(numeric_only=True).reset_index().assign(variant="(mean)")
@@ -73,11 +73,22 @@ def sweep_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
 
 
 def _rows(tables: Mapping[str, pd.DataFrame], record: Record) -> pd.DataFrame:
-    """Stability beside accuracy, which is PART's wherever a job has it."""
+    """Stability beside accuracy, which is PART's wherever a job has it; not for signatures."""
+    if not tables:
+        return pd.DataFrame()
     accuracy = tables["accuracy"]
     has_part = (~accuracy["optimistic"]).groupby(accuracy["job"]).transform("any")
     scores = accuracy[~accuracy["optimistic"] | ~has_part].groupby([*ROW, "k"], sort=False)
     rows = tables["stability"].join(scores[["accuracy", "optimistic"]].mean(), on=[*ROW, "k"])
+    if "answer" in tables:
+        rows = rows[~rows["job"].isin(tables["answer"]["job"])]
+    if rows.empty:
+        return rows
+    if "data" in rows:  # two files may have one name
+        shared = rows.groupby("dataset")["data"].transform("nunique") > 1
+        one_set = rows.groupby("data")["dataset"].transform("nunique") == 1
+        full = rows["data"].where(one_set, rows["data"] + ": " + rows["dataset"])
+        rows = rows.assign(dataset=rows["dataset"].mask(shared, full))
     settings = {
         job_title(job | {"shards": 1}): ", ".join(
             f"{key}={value}" for key, value in job["values"].items() if key != "data"
@@ -159,6 +170,7 @@ def _comparison(quoted: pd.DataFrame) -> Section:
 
 def _answer_cells(answers: pd.DataFrame) -> pd.DataFrame:
     """Each job's signature, whose accuracy is nested, unlike its candidates'."""
+    validated = answers["validation_balanced_accuracy"]
     bounds = zip(answers["interval_low"], answers["interval_high"], strict=True)
     return pd.DataFrame(
         {
@@ -172,6 +184,7 @@ def _answer_cells(answers: pd.DataFrame) -> pd.DataFrame:
                 answers["stability_null"], words.beside_null
             ),
         }
+        | ({"Validation": validated.map(words.percent)} if validated.notna().any() else {})
     )
 
 

@@ -11,6 +11,7 @@ from gpufs.resampling import Purpose, Resamples, Units, stream
 from gpufs.selection.bagging import MATCHED, Ensemble
 from gpufs.study.settings import Settings
 
+ENOUGH_LABELLINGS = 100
 AUTO = "auto"  # stands for k where the method chooses the size
 
 
@@ -40,16 +41,25 @@ SIGNATURE_PIECE = Piece(-1, 0)  # all that a signature needs beside the other pi
 
 
 class Plan:
-    """`labels` are codes; `class_names` and `name` serve the messages in `warnings`."""
+    """`labels` are codes; `class_names` and `name` serve the messages in `warnings`.
+
+    Samples that share a number in `copies` are near-duplicates.
+    """
 
     def __init__(
         self, settings: Settings, name: str, n_features: int, labels: np.ndarray,
         class_names: list[str], groups: np.ndarray | None = None,
         batches: np.ndarray | None = None, relevant: np.ndarray | None = None,
+        copies: np.ndarray | None = None,
     ) -> None:  # fmt: skip
         self.settings, self.name, self.n_features = settings, name, n_features
         self.labels, self.n_classes, self.relevant = labels, len(class_names), relevant
         self.groups, self.batches, self.units = groups, batches, Units(labels, groups)
+        # A patient's samples of one class may be replicates, so they move as one if that leaves
+        # enough labellings. Otherwise only known `copies` do.
+        self.exchanges = self.units.exchanges(batches, np.zeros_like(labels))
+        if self.exchanges.count() < ENOUGH_LABELLINGS:
+            self.exchanges = self.units.exchanges(batches, copies)
         self.warnings: list[str] = []
         self.n_folds = self._usable_folds(class_names)
         self.variants = self._variants()
@@ -80,7 +90,7 @@ class Plan:
         if not permutation:
             return self.labels
         rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
-        return self.units.shuffled_labels(rng, self.batches)
+        return self.exchanges.shuffled(rng)
 
     def shuffled(self, permutation: int) -> "Plan":
         """This plan, with a permutation's labels in place of the real ones."""

@@ -62,7 +62,7 @@ def checksum(data: Dataset) -> str:
     """Of everything in the dataset that a result depends on."""
     hashed = hashlib.sha256(np.ascontiguousarray(data.X).data)
     rest = (data.y, data.feature_names, data.categorical, data.groups, data.batch, data.relevant)
-    hashed.update(json.dumps([data.X.shape, *rest], default=_plain).encode())
+    hashed.update(json.dumps([data.X.shape, data.sample_names, *rest], default=_plain).encode())
     return hashed.hexdigest()
 
 

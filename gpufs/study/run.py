@@ -43,15 +43,15 @@ class Study:
 
     def _plan(self, data: Dataset, described: Record) -> Plan:
         """Adds to the dataset's description in the record."""
-        labels, groups = encode_labels(data.y)[1], data.groups
+        labels, groups, numbers = encode_labels(data.y)[1], data.groups, None
         copies: list[list[str]] = []
         if self.settings.signature:
-            from gpufs.study.signature.replicates import keep_copies_together
+            from gpufs.study.signature.replicates import find_copies
 
-            groups, copies = keep_copies_together(data, labels)
+            numbers, groups, copies = find_copies(data, labels)
         plan = Plan(
             self.settings, data.name, data.X.shape[1], labels, list(described["classes"]), groups,
-            data.batch, data.relevant,
+            data.batch, data.relevant, numbers,
         )  # fmt: skip
         if copies:
             plan.warnings.append(

@@ -145,7 +145,9 @@ class Settings:
         if self.threads is not None:
             self.threads = check_whole("threads", self.threads, 1)
         if self.shard >= self.shards:
-            raise InputError(f"shard={self.shard} needs shards={self.shard + 1} or more.")
+            raise InputError(
+                f"There is no shard={self.shard} of shards={self.shards}: they count from 0."
+            )
         if self.memory is not None:
             self.memory = parse_bytes(self.memory)
         self.mean = check_number("mean", self.mean)

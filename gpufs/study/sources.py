@@ -44,8 +44,7 @@ def load_all(settings: Settings) -> Sources:
     ]
     if settings.validate is None:
         return Sources(datasets, left_out, None)
-    options = {key: getattr(settings, key) for key in ("label", "decimal", "transform")}
-    cohort = load_cohort(settings.validate, datasets[0], settings.validate_samples, **options)
+    cohort = load_cohort(settings.validate, datasets[0], settings.validate_samples)
     return Sources(datasets, left_out, cohort)
 
 

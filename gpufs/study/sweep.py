@@ -44,15 +44,23 @@ def register(root: Path, record: Record) -> None:
                 f"{str(root)!r} holds results for other data, which are left as they are. "
                 "Give a new folder, or delete that one."
             )
-        asked = {(job["asked"], job["shard"], job["shards"]) for job in jobs}
+        done = {job["shards"] for job in held if _state(root, job)["has_results"]}
+        if done - {job["shards"] for job in jobs}:
+            raise InputError(
+                f"{str(root)!r} holds this study with shards={max(done)}. Give that again."
+            )
         cuts = {job["shards"] for job in jobs}
-        kept = [
-            job
-            for job in held
-            if job["shards"] in cuts and (job["asked"], job["shard"], job["shards"]) not in asked
-        ]
-        sweep = record["sweep"] | {"jobs": [*kept, *jobs]}
+        listed = {_place(job): job for job in held if job["shards"] in cuts}
+        # A job whose data can't be loaded now keeps what it has finished before.
+        new = [job if job["id"] else listed.get(_place(job), job) for job in jobs]
+        others = listed.keys() - set(map(_place, jobs))
+        kept = [job for job in held if _place(job) in others]
+        sweep = record["sweep"] | {"jobs": [*kept, *new]}
         write_record(root, (read_record(root) or record) | {"sweep": sweep})
+
+
+def _place(job: Job) -> tuple[str, int, int]:
+    return job["asked"], job["shard"], job["shards"]
 
 
 def note_failure(root: Path, job: Job, reason: str | None) -> None:

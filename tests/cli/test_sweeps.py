@@ -127,9 +127,9 @@ def test_the_report_command_merges_what_is_there_and_lists_the_rest(serial, tmp_
     [
         (["-m", "data=colon", "seed=1,2"], "another sweep"),
         (["data=colon"], "another kind of run"),
-        (["-m", "data=colon", "aggregate=vot,meen"], "Did you mean 'vote'?"),
+        (["-m", "data=colon", "aggregate=vote,meen"], "Did you mean 'mean'?"),
         (["-m", "data=colon", "hydra/launcher=jobib"], "Did you mean 'joblib'?"),
-        (["data=colon", "shard=3"], "needs shards=4"),
+        (["data=colon", "shard=3"], "they count from 0"),
     ],
 )
 def test_a_refused_sweep_changes_nothing(arguments, message, serial):
@@ -176,3 +176,37 @@ def test_workers_split_the_cores_and_take_turns_at_the_gpus(monkeypatch, tmp_pat
         assert shared.apply(Settings.parse({})).threads == 5
         seen.append(sharing.os.environ["CUDA_VISIBLE_DEVICES"])
     assert seen == ["2", "5", "2"]
+
+
+def test_finished_work_stays_listed_whatever_is_run_next(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(24, 6)), columns=list("abcdef"))
+    for name, rows in (("A", frame[:12]), ("B", frame[12:])):
+        (tmp_path / name).mkdir()
+        rows.assign(label=["x", "y"] * 6).to_csv(tmp_path / name / "expr.csv", index=False)
+    command = [
+        "-m",
+        "+experiment=compare",
+        "data=A/expr.csv,B/expr.csv",
+        "k=2",
+        "folds=3",
+        "output=o",
+    ]
+    shown = succeed(*command, "shards=2", cwd=tmp_path).stdout
+    assert "expr: 12 samples x 6 features" in shown
+    assert "\nA/expr.csv " in shown
+    assert "\nB/expr.csv " in shown
+    before = gpufs.load_results(tmp_path / "o")
+
+    assert "with shards=2" in gpufs_command(*command, "shards=3", cwd=tmp_path).stderr
+    (tmp_path / "B/expr.csv").unlink()
+    assert gpufs_command(*command, "shards=2", cwd=tmp_path).returncode == 1
+    assert_same_tables(gpufs.load_results(tmp_path / "o"), before)
+    shard = next(tmp_path.glob("o/job-*-shard-1-of-2"))
+    assert "one shard" in gpufs_command(shard, cwd=tmp_path, module="gpufs.report").stderr
+
+
+def test_signatures_and_comparisons_are_both_shown(tmp_path):
+    keys = ["data=promoters", "selectors=fisher", "k=2", "repeats=1", "permutations=19"]
+    shown = succeed("-m", "+experiment=signature,compare", *keys, cwd=tmp_path).stdout
+    assert "\nexperiment=signature  fisher" in shown
+    assert "Fisher    experiment=compare" in shown

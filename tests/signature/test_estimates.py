@@ -50,11 +50,12 @@ def test_the_choice_is_the_shortest_near_the_best_and_then_the_steadiest():
         ([0, 0, 1, 1, 2], None, None),
         ([0, 0, 0, 1, 1, 1], None, [0, 0, 1, 1, 2, 2]),
         ([0, 1, 0, 1, 0, 0, 1], [0, 0, 1, 1, 2, 2, 3], None),
+        ([0, 0, 1, 1, 0, 1, 1], [0, 0, 0, 0, 1, 1, 1], None),
         ([0, 0, 1, 1], None, [0, 0, 1, 1]),
     ],
 )
 def test_labellings_are_counted_as_they_are_drawn(labels, groups, batches):
     units, rng = Units(np.array(labels), groups and np.array(groups)), np.random.default_rng(0)
-    batches = batches and np.array(batches)
-    seen = {bytes(units.shuffled_labels(rng, batches)) for _ in range(600)}
-    assert units.n_labellings(batches) == len(seen)
+    for ties in (None, np.zeros(len(labels), int)):
+        exchanges = units.exchanges(batches and np.array(batches), ties)
+        assert exchanges.count() == len({bytes(exchanges.shuffled(rng)) for _ in range(600)})

@@ -9,6 +9,7 @@ from command import gpufs_command
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
+from signature_sets import QUICK, QUICK_KEYS, frame_of, planted
 
 import gpufs
 from gpufs.report import figures
@@ -16,20 +17,6 @@ from gpufs.study.plan import Plan
 from gpufs.study.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
-QUICK = {"permutations": 39, "repeats": 1, "k": [1, 3, 10], "selectors": ["stable", "moderated_f"]}
-QUICK_KEYS = [f"{key}={value}".replace(" ", "") for key, value in QUICK.items()]
-
-
-def planted(seed=0, effect=2.0, sizes=(20, 20), n_features=120, **more):
-    """The first three features are higher in the second class."""
-    y = np.repeat(["normal", "tumour"], sizes)
-    X = np.random.default_rng(seed).normal(size=(len(y), n_features))
-    X[:, :3] += effect * (y == "tumour")[:, None]
-    return gpufs.Dataset(X, y, **more)
-
-
-def frame_of(data):
-    return pd.DataFrame(data.X, data.sample_names, data.feature_names)
 
 
 def test_the_command_gives_the_whole_answer(tmp_path):
@@ -182,44 +169,6 @@ def test_any_candidates_on_any_kind_of_table(keys):
     assert "heat_map" in figures(results.tables, results.run)
 
 
-def test_a_cohort_without_labels_is_matched_by_name_in_either_orientation(tmp_path):
-    data, cohort = planted(effect=4), planted(1, effect=4)
-    frame = frame_of(cohort).iloc[:, 60::-1].rename(columns=str.upper)
-    frame.to_csv(tmp_path / "rows.csv", index_label="id")
-    frame.T.to_csv(tmp_path / "columns.csv", index_label="gene")
-    frame[-1:].to_csv(tmp_path / "one.csv", index_label="id")
-    for name, rows in (("rows", slice(None)), ("columns", slice(None)), ("one", slice(-1, None))):
-        results = gpufs.find_signature(data, validate=tmp_path / f"{name}.csv", **QUICK | {"k": 3})
-        assert list(results.validation["predicted"]) == list(cohort.y[rows])
-        assert list(results.validation["sample"]) == list(cohort.sample_names[rows])
-        assert "accuracy" not in results.summary["validation"]
-
-
-@pytest.mark.parametrize("levels", [["AA", "AG", "GG"], [1, 2, 3]])
-def test_a_cohorts_categories_are_matched_by_level_not_by_code(levels, tmp_path):
-    train = pd.DataFrame({"snp": levels * 10, "age": 50.5, "class": ["a", "b", "a"] * 10})
-    train.to_csv(tmp_path / "train.csv", index=False)
-    train[train["snp"] != levels[0]].to_csv(tmp_path / "test.csv", index=False)
-    keys = {"validate": tmp_path / "test.csv", "categorical": "snp"}
-    results = gpufs.find_signature(tmp_path / "train.csv", **QUICK | keys)
-    assert results.summary["validation"]["accuracy"] == 1
-
-
-def test_a_cohort_that_lacks_features_or_has_another_scale():
-    data, cohort, keys = planted(effect=4), frame_of(planted(1, effect=4)), QUICK | {"k": 3}
-
-    def validated(frame):
-        return gpufs.find_signature(data, validate=gpufs.Dataset(frame, data.y), **keys)
-
-    fewer = validated(cohort.iloc[:, 1:])
-    assert "lacks 1 of the 3 features ('feature_1')" in fewer.run["warnings"][0]
-    assert fewer.summary["validation"]["accuracy"] > 0.9
-    assert validated(cohort.iloc[:, 2:]).validation is None
-    assert "normalised alike" in validated(cohort + 20).run["warnings"][0]
-    with pytest.raises(gpufs.InputError, match="has none of data's features"):
-        validated(cohort.add_prefix("x"))
-
-
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
@@ -246,7 +195,12 @@ def test_names_stay_text_in_the_report_the_notebook_and_the_tables(tmp_path):
     names = ["<script>x</script>", "$x^2$", "=1+1"]
     base = planted(n_features=3, feature_names=names, sample_names=[f"@{n}" for n in range(40)])
     base.y = np.repeat(["<b>", "-b"], 20)
-    results = gpufs.find_signature(base, validate=base, output=tmp_path, **QUICK | {"k": 3})
+    results = gpufs.find_signature(
+        base,
+        validate=planted(1, n_features=3, feature_names=names),
+        output=tmp_path,
+        **QUICK | {"k": 3},
+    )
     for page in ((tmp_path / "report.html").read_text("utf-8"), results._repr_html_()):
         assert "<script" not in page
         assert "&lt;script&gt;x" in page
@@ -255,3 +209,38 @@ def test_names_stay_text_in_the_report_the_notebook_and_the_tables(tmp_path):
         text = pd.read_csv(path).select_dtypes(exclude=["number", "bool"]).stack()
         assert not text.astype(str).str.match("[=@+-]").any(), path.name
     assert set(gpufs.load_results(tmp_path).signature["feature"]) == set(names)
+
+
+@pytest.mark.parametrize(("n_patients", "jitter"), [(10, 0.1), (10, 1.0), (5, 0.1)])
+def test_replicates_in_a_paired_design_are_shuffled_as_one(n_patients, jitter):
+    y, called = np.tile([0, 0, 1, 1], n_patients), []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2 * n_patients, 200)).repeat(2, axis=0)
+        data = gpufs.Dataset(X + rng.normal(0, jitter, X.shape), y, groups=np.arange(len(y)) // 4)
+        found = gpufs.find_signature(data, **QUICK)
+        assert found.summary["n_labellings"] == 2**n_patients
+        called.append((found.signature["q_value"] < 0.1).any())
+    assert sum(called) <= 2
+
+
+def test_five_against_five_can_show_a_strong_signal():
+    data = planted(effect=0, sizes=(5, 5), n_features=2000)
+    data.X[5:, :100] += 8
+    assert gpufs.find_signature(data, permutations=199, repeats=1).summary["p_value"] <= 0.05
+
+
+@pytest.mark.parametrize("names", [["p1", "p2"], [1, 2]])
+def test_a_column_named_batch_is_used_unless_dropped(names, tmp_path):
+    data, path = planted(), tmp_path / "table.csv"
+    frame_of(data).assign(**{"class": data.y, "Batch": np.repeat(names, 20)}).to_csv(path)
+    found = gpufs.find_signature(path, **QUICK)
+    assert "can't be told from the batch" in found.summary["verdict"]
+    assert found.run["datasets"][0]["n_features"] == 120
+    assert gpufs.find_signature(path, drop="batch", **QUICK).summary["p_value"] <= 0.05
+
+
+def test_renamed_samples_are_other_data(tmp_path):
+    gpufs.find_signature(planted(), output=tmp_path, **QUICK)
+    with pytest.raises(gpufs.InputError, match="other data"):
+        gpufs.find_signature(planted(sample_names=range(40)), output=tmp_path, **QUICK)

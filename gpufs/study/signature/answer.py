@@ -17,7 +17,7 @@ TIE = 1e-12
 def conclude_signature(tables: Tables, record: Record) -> Tables:
     """Add the permutation test to the `answer` table, and the summary to the record."""
     [answer], classes = tables["answer"].to_dict("records"), list(record["datasets"][0]["classes"])
-    best = best_scores(tables["repeats"])
+    best = _statistics(tables["repeats"])
     testable = len(best) > 1 and answer["n_labellings"] >= FEWEST_LABELLINGS
     answer["p_value"] = float(np.mean(best >= best[0] - TIE)) if testable else np.nan
     predictions = tables["predictions"]
@@ -39,13 +39,26 @@ def conclude_signature(tables: Tables, record: Record) -> Tables:
     summary["verdict"] = wording.verdict(summary, record)
     summary["methods"], summary["citations"] = wording.methods(summary, record)
     record["summary"] = summary
+    answer["validation_balanced_accuracy"] = (summary["validation"] or {}).get(
+        "balanced_accuracy", np.nan
+    )
     return {"answer": pd.DataFrame([answer])}
 
 
 def best_scores(repeats: pd.DataFrame) -> np.ndarray:
     """The best candidate's score in one cross-validation: on the real labels, then each shuffle."""
+    return _scores(repeats).max().to_numpy()
+
+
+def _statistics(repeats: pd.DataFrame) -> np.ndarray:
+    """With few samples, shuffles too reach a perfect score. The candidates' mean parts those."""
+    best = best_scores(repeats)
+    return np.where(best >= 1 - TIE, 1 + _scores(repeats).mean().to_numpy(), best)
+
+
+def _scores(repeats: pd.DataFrame) -> Any:
     first = repeats[(repeats["repeat"] == 1) & (repeats["bag"] == 0)]
-    return first.groupby("permutation")["balanced_accuracy"].max().to_numpy()
+    return first.groupby("permutation")["balanced_accuracy"]
 
 
 def _confusion(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
@@ -55,8 +68,9 @@ def _confusion(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
 
 
 def _validation(table: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
-    found: dict[str, Any] = {"n_samples": len(table)}
-    known = table[table["class"].isin(classes) & (table["predicted"] != "")]
+    found: dict[str, Any] = {"n_samples": int((table["predicted"] != "").sum())}
+    found["n_in_training"] = int(table["in_training"].sum())
+    known = table[table["class"].isin(classes) & (table["predicted"] != "") & ~table["in_training"]]
     if known.empty:
         return found
     confusion, labels = _confusion(known, classes), pd.Index(classes).get_indexer(known["class"])

@@ -1,5 +1,7 @@
 """Finds samples that are near copies of each other, which must not be split between folds."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
@@ -15,15 +17,21 @@ CLOSE = 0.4  # and under this share of the typical one
 ROWS_AT_ONCE = 500
 
 
-def keep_copies_together(
-    data: Dataset, labels: np.ndarray
-) -> tuple[np.ndarray | None, list[list[str]]]:
-    """The groups, joined where near-duplicates span them; and the names in each such set."""
-    groups = np.arange(len(labels)) if data.groups is None else data.groups
-    sets = [own for own in near_duplicates(data, labels) if len(set(groups[own])) > 1]
-    if not sets:
-        return data.groups, []
-    return joined_groups(groups, sets), [list(data.sample_names[own]) for own in sets]
+class Copies(NamedTuple):
+    numbers: np.ndarray  # for each sample; near-duplicates share one
+    groups: np.ndarray | None  # the dataset's, joined where near-duplicates span them
+    undeclared: list[list[str]]  # the names in each set that does
+
+
+def find_copies(data: Dataset, labels: np.ndarray) -> Copies:
+    alone, sets = np.arange(len(labels)), near_duplicates(data, labels)
+    groups = alone if data.groups is None else data.groups
+    spanning = [own for own in sets if len(set(groups[own])) > 1]
+    return Copies(
+        joined_groups(alone, sets),
+        joined_groups(groups, spanning) if spanning else data.groups,
+        [list(data.sample_names[own]) for own in spanning],
+    )
 
 
 def near_duplicates(data: Dataset, labels: np.ndarray) -> list[np.ndarray]:

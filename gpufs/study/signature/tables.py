@@ -15,7 +15,7 @@ MOST_LABELLINGS = 10**15  # as many as are worth counting
 
 
 def signature_tables(plan: Plan, data: Dataset, class_names: list[str], found: Outcome) -> Tables:
-    n_labellings = min(plan.units.n_labellings(plan.batches), MOST_LABELLINGS)
+    n_labellings = min(plan.exchanges.count(), MOST_LABELLINGS)
     testable = n_labellings >= FEWEST_LABELLINGS and plan.settings.permutations > 0
     names, features = np.array(class_names, object), found["features"]
     p_values = found["p_values"] if testable else np.full(len(features), np.nan)

@@ -16,7 +16,7 @@ from gpufs.subsets import Subsets
 from gpufs.table import Table
 
 LEAST_FOUND = 0.5  # of the signature's features, for it still to be that signature
-MOST_OUTSIDE = 0.3  # of the cohort's values beyond the training range, before scales look unlike
+SHRUNK = 0.1  # a spread this much smaller than in training is that of another scale
 
 
 def validate(
@@ -33,11 +33,10 @@ def validate(
         warnings.append(f"{lacks} ({absent}). It was classified on the others.")
     train, test = data.X[:, found], cohort.columns(found)
     numeric = ~data.categorical[found]
-    outside = (test < np.nanmin(train, axis=0)) | (test > np.nanmax(train, axis=0))
-    if numeric.any() and outside[:, numeric].mean() > MOST_OUTSIDE + 2 / len(train):
+    if _unlike(train[:, numeric], test[:, numeric]):
         warnings.append(
-            f"{outside[:, numeric].mean():.0%} of {cohort.name}'s values lie outside the range of "
-            f"{data.name}'s. Predictions mean little unless both are normalised alike."
+            f"{cohort.name}'s values are on another level or scale than {data.name}'s. "
+            "Predictions mean little unless both are normalised alike."
         )
 
     padding = (0, len(test))
@@ -53,6 +52,15 @@ def validate(
     blank = np.isnan(test).all(axis=1)  # nothing is known of such a sample
     table = {"sample": cohort.sample_names, "class": cohort.labels}
     table["predicted"] = np.where(blank, "", np.array(class_names, object)[predicted[0, 0]])
+    table["in_training"] = cohort.in_training
     for name, margin in zip(class_names, margins(evidence[0, 0]).T, strict=True):
         table[f"margin for {name}"] = np.where(blank, np.nan, margin)
     return {"validation": pd.DataFrame(table)}, warnings
+
+
+def _unlike(train: np.ndarray, test: np.ndarray) -> bool:
+    """Whether most features have their median off the training range, or a far smaller spread."""
+    ours, theirs = pd.DataFrame(train), pd.DataFrame(test)
+    off = (theirs.median() < ours.min()) | (theirs.median() > ours.max())
+    shrunk = (theirs.std() < SHRUNK * ours.std()) & (len(test) >= 5)
+    return bool((off | shrunk).mean() > 0.5)
