@@ -9,6 +9,8 @@ from numba.core import event
 from numba.extending import intrinsic
 
 from gpufs.backend import kernels
+from gpufs.backend.caching import cached
+from gpufs.backend.inlining import ROUTINE_OPTIONS
 
 body: Any = None  # each driver sees its own kernel here
 
@@ -23,6 +25,7 @@ def _jit(function: Any, finite: bool = False) -> Any:
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
         **_OPTIONS,
+        **ROUTINE_OPTIONS,
     )(function)
 
 
@@ -67,4 +70,5 @@ def _loop(start: int, stop: int, args: tuple[Any, ...]) -> None:
 def compiled(kernel: kernels.Kernel) -> Any:
     """`run(start, stop, args)`, which releases the interpreter lock and is cached on disk."""
     driver = _compiler.driver(_loop, kernel)
-    return njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(driver)
+    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+    return cached(lambda on_disk: njit(cache=on_disk, **options)(driver))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpufs.backend import kernels
+from gpufs.backend.caching import cached
 
 if not hasattr(np, "row_stack"):  # numba-cuda refers to this alias, which NumPy 2.5 dropped
     setattr(np, "row_stack", np.vstack)  # noqa: B010
@@ -43,8 +44,10 @@ class CudaCompiler:
         if kernel not in self._kernels:
             loop = _block_per_task if kernel.team else _thread_per_task
             # Nothing else is linked in, so link-time optimisation would only compile it twice.
-            jit = self._jit(cache=True, lto=False)
-            self._kernels[kernel] = jit(self._compiler.driver(loop, kernel))
+            driver = self._compiler.driver(loop, kernel)
+            self._kernels[kernel] = cached(
+                lambda on_disk: self._jit(cache=on_disk, lto=False)(driver)
+            )
         return self._kernels[kernel]
 
 
