@@ -74,7 +74,7 @@ class Subsets:
         ever = self.inside.any(axis=1)
         features = np.where(ever, self.features, np.iinfo(np.int64).max)
         order = np.argsort(features, axis=1)
-        by_place = np.take_along_axis(self.inside.transpose(0, 2, 1), order[:, :, None], axis=1)
+        by_place = self.inside[np.arange(len(self))[:, None], :, order]
         arrays = (np.take_along_axis(features, order, axis=1), ever.sum(axis=1), by_place)
         device.launch(_count_shared, len(self) * n_together, *map(device.put, arrays), counts)
         shape = (-1, n_together, n_together, self.n_sizes)

@@ -1,11 +1,14 @@
 """The table on its device, with the layouts that methods share across all resamples."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from gpufs.backend import Array, Device
+from gpufs.backend.kernels import at, share, team_kernel
+from gpufs.backend.sorting import number_levels, sort_columns
 
 DISTANCE_TIE = 1e-10  # distances between rows within this relative margin are tied
 SQUARABLE = (2.0**-200, 2.0**480)  # magnitudes whose sums of squares stay well within float64
@@ -42,20 +45,9 @@ class Table:
         """From a float64 device array whose `categorical` columns hold any numbers as levels."""
         if categorical is None or not categorical.any():
             return cls(device, X)
-        xp = device.xp
-        columns = np.flatnonzero(categorical)
-        values = xp.take(X, device.put(columns), axis=1).T
-        order, steps = _sort_rows(device, values)
-        ranks = xp.cumulative_sum(xp.astype(steps, xp.float64), axis=1) - 1.0
-        codes = xp.take_along_axis(ranks, xp.argsort(order, axis=1), axis=1)
         n_levels = np.zeros(len(categorical), np.int64)
-        n_levels[columns] = device.get(xp.max(xp.where(xp.isnan(values), 0.0, codes), axis=1)) + 1
-        codes = xp.where(xp.isnan(values), values, codes)
-        source = np.arange(len(categorical))
-        source[columns] = len(categorical) + np.arange(len(columns))
-        return cls(
-            device, xp.take(xp.concat([X, codes.T], axis=1), device.put(source), axis=1), n_levels
-        )
+        codes, n_levels[categorical] = number_levels(device, X, np.flatnonzero(categorical))
+        return cls(device, codes, n_levels)
 
     @cached_property
     def grouped(self) -> Array:
@@ -91,25 +83,31 @@ class Table:
         It serves methods that ignore units: a column too large or too small to square is
         multiplied by a power of two, which is exact.
         """
-        xp, put = self.device.xp, self.device.put
+        put = self.device.put
         numeric, factors = self.grouped, self._safe_factors()[self._grouping]
         if np.any(factors != 1):
             numeric = numeric * put(factors)
         if not self.n_indicators:
             return numeric
         owner, level = spread(self._grouped_levels)
-        codes = xp.take(self.grouped, put(self.n_numeric + owner), axis=1)
-        matches = xp.astype(codes == put(level, "float64"), xp.float64)
-        indicators = xp.where(xp.isnan(codes), codes, matches)
-        return xp.concat([numeric[:, : self.n_numeric], indicators], axis=1)
+        design = self.device.empty((self.n_samples, self.n_numeric + self.n_indicators))
+        sources = put(self.n_numeric + owner, "int64"), put(level, "float64")
+        self.device.launch(_indicate, self.n_samples, numeric, *sources, design)
+        return design
 
-    def _safe_factors(self) -> np.ndarray:
+    @cached_property
+    def largest(self) -> np.ndarray:
+        """Each column's largest absolute value, on the host."""
         device, xp = self.device, self.device.xp
         largest = np.maximum(self._highest, -device.get(xp.min(self.X, axis=0)))
         if self.has_missing.any():
             sizes = xp.abs(xp.take(self.X, device.put(np.flatnonzero(self.has_missing)), axis=1))
             sizes = xp.where(xp.isnan(sizes), 0.0, sizes)
             largest[self.has_missing] = device.get(xp.max(sizes, axis=0))
+        return largest
+
+    def _safe_factors(self) -> np.ndarray:
+        largest = self.largest
         unsafe = (largest > SQUARABLE[1]) | ((largest < SQUARABLE[0]) & (largest > 0))
         factors = np.ones(self.n_features)
         factors[unsafe] = 2.0 ** np.floor(np.log2(SQUARABLE[1]) - np.log2(largest[unsafe])).clip(
@@ -124,27 +122,19 @@ class Table:
         xp, put = self.device.xp, self.device.put
         n_levels = self._grouped_levels
         first, last = put(self.first_indicators), put(n_levels - 1)
+        fewest = n_levels.min()
         merged = xp.take(values, first, axis=1)
         for level in range(1, int(n_levels.max())):
             own = last >= level
             column = xp.take(values, xp.where(own, first + level, first), axis=1)
-            merged = combine(merged, xp.where(own, column, 0.0))
+            merged = combine(merged, column if level < fewest else xp.where(own, column, 0.0))
         return xp.concat([values[:, : self.n_numeric], merged], axis=1)
 
     @cached_property
     def sorted_rows(self) -> Array:
-        """(n_features, n_samples) int32: each column's rows by rising value, missing cells last.
-
-        An entry is twice the row, plus 1 if its value differs from the one before.
-        """
-        device, xp = self.device, self.device.xp
-
-        def sort(block: slice) -> Array:
-            order, steps = _sort_rows(device, self.X[:, block].T)
-            return 2 * xp.astype(order, xp.int32) + xp.astype(steps, xp.int32)
-
-        blocks = list(device.in_blocks(sort, self.n_features, 48 * self.n_samples))
-        return device.row_per_task(xp.concat(blocks, axis=0))
+        """`sort_columns`, for all of them."""
+        entries = sort_columns(self.device, self.X, np.arange(self.n_features))
+        return self.device.row_per_task(entries)
 
     @cached_property
     def n_present(self) -> Array:
@@ -161,12 +151,13 @@ def spread(widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return owner, np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
 
 
-def _sort_rows(device: Device, values: Array) -> tuple[Array, Array]:
-    """The order of each row, NaN last, and where along that order a new value starts."""
-    xp = device.xp
-    values = xp.reshape(xp.reshape(values, (-1,)), values.shape)  # rows made contiguous
-    values = xp.where(xp.isnan(values), xp.inf, values)
-    ordered = xp.sort(values, axis=1, stable=False)
-    first = ~device.zeros((values.shape[0], 1), "bool")
-    steps = xp.concat([first, ordered[:, 1:] != ordered[:, :-1]], axis=1)
-    return xp.argsort(values, axis=1, stable=False), steps
+@team_kernel
+def _indicate(i: int, slot: int, X: Array, owners: Array, levels: Array, design: Array) -> None:
+    """One row: its numeric cells, then for each indicator whether its owner has its level."""
+    n_numeric = design.shape[1] - len(owners)
+    row, out = X[i], design[i]
+    for j in share(n_numeric):
+        out[j] = row[j]
+    for j in share(len(owners)):
+        code = row[at(owners[j])]
+        out[at(n_numeric + j)] = code if math.isnan(code) else 1.0 if code == levels[j] else 0.0

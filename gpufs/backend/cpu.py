@@ -19,6 +19,7 @@ class CpuDevice(Device):
     name = "cpu"
     xp = array_api_compat.numpy
     span = cached_span = 512  # a few rows of this width stay in the first-level cache
+    tile = 48  # twice as many rows of that width stay in the second
 
     def __init__(self, threads: int | None = None, memory: int | None = None) -> None:
         self.threads = threads or default_threads()
@@ -30,13 +31,15 @@ class CpuDevice(Device):
     def get(self, array: Array) -> np.ndarray:
         return np.asarray(array)
 
+    def put(self, array: Any, dtype: str | None = None) -> Array:
+        """A read-only array is copied here, or it would be at every launch."""
+        return super().put(_plain(np.ascontiguousarray(array, dtype=dtype)))
+
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         from gpufs.backend.cpu_compiler import compiled
 
         run = compiled(kernel)
-        args = tuple(
-            np.require(a, None, ("C", "W")) if isinstance(a, np.ndarray) else a for a in args
-        )
+        args = tuple(_plain(a) if isinstance(a, np.ndarray) else a for a in args)
         workers = max(1, min(self.threads, n_tasks, self.memory // (self.scratch_bytes(args) + 1)))
         step = max(1, n_tasks // (16 * workers))
         starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch
@@ -52,6 +55,7 @@ class CpuDevice(Device):
         finally:
             for _ in starts:  # after an error or Ctrl-C, leave the other threads nothing to take
                 pass
+            helpers = [helper for helper in helpers if not helper.cancel()]  # if the pool is busy
             wait(helpers)
         for helper in helpers:
             helper.result()
@@ -68,6 +72,11 @@ def default_threads() -> int:
 def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits the pool without its threads."""
     return ThreadPoolExecutor(threads - 1, "gpufs")
+
+
+def _plain(array: np.ndarray) -> np.ndarray:
+    """Contiguous and writable: for any other kind, Numba would compile a kernel again."""
+    return array if array.flags.c_contiguous and array.flags.writeable else array.copy("C")
 
 
 def _allocate(scratch: Scratch) -> np.ndarray:

@@ -9,7 +9,6 @@ from gpufs.batch import Batch
 from gpufs.selection.moments import moments
 
 FLAT = 1e-6  # a column with a smaller range counts as constant
-TILE = 16  # rows, and columns, of the distance matrix in one task
 
 
 class Metric(NamedTuple):
@@ -39,17 +38,17 @@ def metric(batch: Batch) -> Metric:
 def distances(batch: Batch, queries: slice) -> Array:
     """(n_resamples, queries, most_rows): from these places in `Batch.rows` to all of them.
 
-    `queries` must start at a multiple of `TILE`. Entries for padding are undefined.
+    `queries` must start at a multiple of `Device.tile`. Entries for padding are undefined.
     """
     table, device = batch.table, batch.device
-    n_queries = queries.stop - queries.start
+    n_queries, tile = queries.stop - queries.start, device.tile
     result = device.empty((batch.n_resamples, n_queries, batch.most_rows))
     device.launch(
         _distances,
-        batch.n_resamples * -(-n_queries // TILE) * -(-batch.most_rows // TILE),
+        batch.n_resamples * -(-n_queries // tile) * -(-batch.most_rows // tile),
         *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
-        *(*batch.shared(metric), queries.start, device.cached_span, result),
-        Scratch((TILE * TILE,)),
+        *(*batch.shared(metric), queries.start, device.cached_span, tile, result),
+        Scratch((tile * tile,)),
     )
     return result
 
@@ -129,26 +128,27 @@ def _listed_distances(
 @team_kernel
 def _distances(
     task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
-    scales: Array, bases: Array, first_query: int, span: int, result: Array, scratch: Array,
+    scales: Array, bases: Array, first_query: int, span: int, tile: int, result: Array,
+    scratch: Array,
 ) -> None:  # fmt: skip
     """One tile, and its mirror image where that lies among the queries too."""
     n_queries = result.shape[1]
-    rest, across = divmod(task, (result.shape[2] + TILE - 1) // TILE)
-    b, down = divmod(rest, (n_queries + TILE - 1) // TILE)
+    rest, across = divmod(task, (result.shape[2] + tile - 1) // tile)
+    b, down = divmod(rest, (n_queries + tile - 1) // tile)
     n_rows = starts[b, starts.shape[1] - 1]
-    top, left = first_query + down * TILE, across * TILE
+    top, left = first_query + down * tile, across * tile
     if top >= n_rows or left >= n_rows or first_query <= left < top:
         return
-    queries = all_rows[b, top : min(top + TILE, n_rows)]
-    others = all_rows[b, left : min(left + TILE, n_rows)]
+    queries = all_rows[b, top : min(top + tile, n_rows)]
+    others = all_rows[b, left : min(left + tile, n_rows)]
     sums = scratch[slot]
-    fill(sums, 0.0, TILE * TILE)
+    fill(sums, 0.0, tile * tile)
     sync()
     for lo in range(0, n_plain, span):
         hi = min(lo + span, n_plain)
         for q in range(0, len(queries), 4):
             for o in range(q if top == left else 0, len(others), 4):
-                _add_plain(X, lo, hi, scales[b, lo:hi], queries, q, others, o, sums)
+                _add_plain(X, lo, hi, scales[b, lo:hi], queries, q, others, o, sums, tile)
     if n_plain < X.shape[1]:
         scale, base = scales[b, n_plain:], bases[b, n_plain:]
         for q in range(len(queries)):
@@ -156,10 +156,10 @@ def _distances(
                 x, y = X[queries[q], n_plain:], X[others[o], n_plain:]
                 total = team_sum(_mixed_distance(x, y, scale, base, n_numeric - n_plain))
                 if leader():
-                    sums[q * TILE + o] += total
+                    sums[q * tile + o] += total
     sync()
-    for cell in share(TILE * TILE):
-        q, o = cell // TILE, cell % TILE
+    for cell in share(tile * tile):
+        q, o = cell // tile, cell % tile
         if q < len(queries) and o < len(others) and (top != left or q <= o):
             result[b, top - first_query + q, left + o] = sums[cell]
             if top <= left + o < first_query + n_queries:
@@ -199,7 +199,7 @@ def _deposit(sums: Array, cell: int, four: Four) -> None:
 @routine
 def _add_plain(
     X: Array, lo: int, hi: int, scale: Array, queries: Array, q: int, others: Array, o: int,
-    sums: Array,
+    sums: Array, tile: int,
 ) -> None:  # fmt: skip
     """Four queries against four rows, so that each cell loaded is used four times."""
     x0, x1, x2, x3 = _four_rows(X, lo, hi, queries, q)
@@ -209,7 +209,7 @@ def _add_plain(
         y = (y0[j], y1[j], y2[j], y3[j])
         s0, s1 = _add_gaps(s0, x0[j], y, scale[j]), _add_gaps(s1, x1[j], y, scale[j])
         s2, s3 = _add_gaps(s2, x2[j], y, scale[j]), _add_gaps(s3, x3[j], y, scale[j])
-    _deposit(sums, q * TILE + o, s0)
-    _deposit(sums, (q + 1) * TILE + o, s1)
-    _deposit(sums, (q + 2) * TILE + o, s2)
-    _deposit(sums, (q + 3) * TILE + o, s3)
+    _deposit(sums, q * tile + o, s0)
+    _deposit(sums, (q + 1) * tile + o, s1)
+    _deposit(sums, (q + 2) * tile + o, s2)
+    _deposit(sums, (q + 3) * tile + o, s3)

@@ -23,11 +23,12 @@ def moments(batch: Batch) -> Moments:
     table, device = batch.table, batch.device
     n_columns = table.design.shape[1]
     result = Moments(*(device.empty((batch.n_resamples, n_columns)) for _ in Moments._fields))
+    n_complete = table.n_plain if table.has_missing.any() else n_columns
     n_chunks = -(-n_columns // device.span)
     device.launch(
         _moments,
         batch.n_resamples * n_chunks,
-        *(table.design, table.n_plain, batch.rows, batch.weights, batch.starts, device.span),
+        *(table.design, n_complete, batch.rows, batch.weights, batch.starts, device.span),
         *result,
         Scratch((5, device.span)),
     )

@@ -14,7 +14,7 @@ from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.ranking import best_first, sortable
 from gpufs.table import Table
 
-NORM, LINKS, OVERLAP = range(3)  # the rows of a pool's `state`
+NORM, LINKS, OVERLAP, RELEVANCE, SQUARES = range(5)  # the rows of a pool's `state`
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class MRMR(Method):
             batch.n_resamples,
             *(table.X, device.put(table.n_levels), batch.rows, batch.weights, batch.starts),
             *(relevance, pools, scores, Scratch((batch.most_rows + 1, n_columns))),
-            *(Scratch((3, n_columns)), Scratch((size + 1,), "int64")),
+            *(Scratch((5, n_columns)), Scratch((size + 1,), "int64")),
         )
         return Evaluation(scores, relevance)
 
@@ -82,6 +82,7 @@ def _order(
     rows, relevance, pool, scores = all_rows[b, :n_rows], all_relevance[b], pools[b], all_scores[b]
     Z, first = all_Z[slot], all_first[slot]  # each member's columns start at `first`
     norm, links, overlap = states[slot, NORM], states[slot, LINKS], states[slot, OVERLAP]
+    waiting, summed = states[slot, RELEVANCE], states[slot, SQUARES]  # a chosen member waits at -1
     size = width = 0
     store(first, 0, 0)
     while size < len(pool) and relevance[pool[size]] > 0:
@@ -98,7 +99,7 @@ def _order(
                 for i in range(n_rows):
                     product += Z[i, a] * Z[i, other]
                 squares += product * product
-        norm[m], links[m] = squares**0.25, 0.0
+        norm[m], links[m], waiting[m] = squares**0.25, 0.0, relevance[pool[m]]
     sync()
 
     n_draws = 0.0
@@ -107,17 +108,21 @@ def _order(
     latest, floor = 0, 1 / math.sqrt(n_draws)
     for rank in range(1, size + 1):
         store(scores, pool[latest], 1 / rank)
-        best = -1
+        store(waiting, latest, -1.0)
+        best, own_norm = -1, norm[latest]
         for a in range(first[latest], first[latest + 1]):
             _add_overlaps(Z, n_rows, a, width, a > first[latest], overlap)
         sync()
-        for m in share(size):
+        for m in share(size if width > size else 0):
             squares = 0.0
             for a in range(first[m], first[m + 1]):
                 squares += overlap[a]
-            links[m] += math.sqrt(squares) / (norm[m] * norm[latest])
-            merit = relevance[pool[m]] / max(links[m] / rank, floor)
-            best = max(best, (sortable(merit) << 32) + size - m if scores[pool[m]] == 0 else -1)
+            summed[m] = squares
+        by_member = summed if width > size else overlap
+        for m in share(size):
+            links[m] += math.sqrt(by_member[m]) / (norm[m] * own_norm)
+            merit = waiting[m] / max(links[m] / rank, floor)
+            best = max(best, (sortable(merit) << 32) + size - m if waiting[m] > 0 else -1)
         latest = size - (team_max_key(best) & (2**32 - 1))
 
 
@@ -127,9 +132,12 @@ def _add_overlaps(Z: Array, n_rows: int, a: int, width: int, add: bool, overlap:
     product = Z[Z.shape[0] - 1]
     for other in share(width):
         product[other] = 0.0
-    for i in range(n_rows):
-        row, factor = Z[i], Z[i, a]
+    last = n_rows - 1
+    for i in range(0, n_rows, 4):  # four rows a pass, padded with factor 0
+        z0, z1, z2, z3 = Z[i], Z[min(i + 1, last)], Z[min(i + 2, last)], Z[min(i + 3, last)]
+        f0, f1 = z0[a], z1[a] if i + 1 <= last else 0.0
+        f2, f3 = z2[a] if i + 2 <= last else 0.0, z3[a] if i + 3 <= last else 0.0
         for other in share(width):
-            product[other] += factor * row[other]
+            product[other] += (f0 * z0[other] + f1 * z1[other]) + (f2 * z2[other] + f3 * z3[other])
     for other in share(width):
         overlap[other] = (overlap[other] if add else 0.0) + product[other] ** 2

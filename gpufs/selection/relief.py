@@ -3,21 +3,22 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
-from gpufs.backend import Array
-from gpufs.backend.kernels import fill, share, team_kernel
+from gpufs.backend import Array, Device
+from gpufs.backend.kernels import at, fill, kernel, share, team_kernel
 from gpufs.batch import Batch
-from gpufs.selection.distances import TILE, difference, distances, metric
+from gpufs.selection.distances import difference, distances, metric
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
 from gpufs.table import Table
 
 NOISE = 1e-14  # scores lie in [-1, 1]; one nearer to 0 than this is rounding error
 BYTES_PER_PAIR = 12
+WIDE = 0.25  # columns for each row, from which it pays to merge the pulls of mutual neighbours
 
 
 class Neighbours(NamedTuple):
     pulls: Array  # (n_resamples, queries, room): their weights, negative in the query's own class
-    places: Array  # the same shape, int32: their places in `Batch.rows`
+    places: Array  # the same shape, int32: their places in `Batch.rows`, rising
     n_found: Array  # (n_resamples, queries) int64
 
 
@@ -35,20 +36,20 @@ class Relief(Method):
         """Of the rows at these places in `Batch.rows`."""
 
     def evaluate(self, batch: Batch) -> Evaluation:
-        device, xp = batch.device, batch.device.xp
+        device, xp, tile = batch.device, batch.device.xp, batch.device.tile
 
         def part(tiles: slice) -> Array:
-            queries = slice(tiles.start * TILE, min(tiles.stop * TILE, batch.most_rows))
+            queries = slice(tiles.start * tile, min(tiles.stop * tile, batch.most_rows))
             return self._contribution(batch, queries)
 
-        tile_bytes = batch.n_resamples * TILE * batch.most_rows * BYTES_PER_PAIR
-        parts = device.in_blocks(part, -(-batch.most_rows // TILE), tile_bytes)
+        tile_bytes = batch.n_resamples * tile * batch.most_rows * BYTES_PER_PAIR
+        parts = device.in_blocks(part, -(-batch.most_rows // tile), tile_bytes)
         scores = sum(parts, start=next(parts))
         scores = xp.where(xp.abs(scores) < NOISE, 0.0, scores)
         return Evaluation(batch.table.ungroup(scores), batch.shared(fisher_scores))
 
     def least_bytes(self, table: Table) -> float:
-        later_queries = max(table.n_samples - TILE, 0)
+        later_queries = max(table.n_samples - table.device.tile, 0)
         return self.bytes_per_resample(table) - BYTES_PER_PAIR * table.n_samples * later_queries
 
     def bytes_per_resample(self, table: Table) -> float:
@@ -58,6 +59,8 @@ class Relief(Method):
     def _contribution(self, batch: Batch, queries: slice) -> Array:
         """What these queries add to the scores of the columns of `Table.grouped`."""
         table, device, found = batch.table, batch.device, self.neighbours(batch, queries)
+        if table.n_features >= WIDE * batch.most_rows:
+            _count_pairs_once(device, found, queries.start)
         scores = device.empty((batch.n_resamples, table.n_features))
         device.launch(
             _weigh_features,
@@ -66,6 +69,39 @@ class Relief(Method):
             *(queries.start, *found, device.span, scores),
         )
         return scores
+
+
+def _count_pairs_once(device: Device, found: Neighbours, first_query: int) -> None:
+    """Where two queries are each other's neighbours, the earlier takes over the later's pull."""
+    n_tasks = found.pulls.shape[0] * found.pulls.shape[1]
+    for dropping in (False, True):
+        device.launch(_merge, n_tasks, dropping, first_query, *found)
+
+
+@kernel
+def _merge(
+    task: int, slot: int, dropping: bool, first_query: int, all_pulls: Array, all_places: Array,
+    n_found: Array,
+) -> None:  # fmt: skip
+    """One query. A first round moves pulls, each touched by one task; a second drops the zeros."""
+    b, q = task // all_pulls.shape[1], task % all_pulls.shape[1]
+    pulls, places, query, kept = all_pulls[b, q], all_places[b, q], first_query + q, 0
+    if dropping:
+        for i in range(n_found[b, q]):
+            pulls[at(kept)], places[at(kept)] = pulls[i], places[i]
+            kept += 1 if pulls[i] != 0 else 0
+        n_found[b, q] = kept
+        return
+    for i in range(n_found[b, q]):
+        other = places[i] - first_query
+        if q < other < all_pulls.shape[1] and n_found[b, other] > 0:
+            theirs, lo, n = all_places[b, other], 0, n_found[b, other]
+            while n > 1:
+                lo += n >> 1 if theirs[at(lo + (n >> 1))] <= query else 0
+                n -= n >> 1
+            if theirs[lo] == query:
+                pulls[i] += all_pulls[b, other, lo]
+                all_pulls[b, other, lo] = 0.0
 
 
 @team_kernel

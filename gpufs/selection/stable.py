@@ -4,9 +4,11 @@ Two things unsettle Fisher's list: features whose spread is small by chance, and
 This score damps the first, and halves the say of the second by ranking.
 """
 
+import math
 from dataclasses import dataclass
 
 from gpufs.backend import Array, Device
+from gpufs.backend.kernels import share, team_kernel
 from gpufs.batch import Batch
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
@@ -25,15 +27,15 @@ class Stable(Method):
     title = "Stable"
 
     def evaluate(self, batch: Batch) -> Evaluation:
-        table, device, xp = batch.table, batch.device, batch.device.xp
+        table, device = batch.table, batch.device
         between, within = map(table.ungroup, batch.shared(sums_of_squares))
-        ranks, total = batch.shared(rank_shares), between + within
-        of_values = between / xp.where(total > 0.0, total, 1.0)
-        numeric = device.put(~table.categorical)
-        spread = xp.where(numeric, xp.sqrt(total / xp.maximum(ranks.count, 1.0)), 0.0)
-        weight = spread / (spread + _median_of_positive(device, spread))
-        strength = 0.5 * (xp.sqrt(of_values) + xp.sqrt(ranks.share))
-        return Evaluation(strength * xp.where(numeric, weight, 0.5), batch.shared(fisher_scores))
+        strength, spread = device.empty(between.shape), device.empty(between.shape)
+        categorical = device.put(table.categorical)
+        sums = (between, within, *batch.shared(rank_shares))
+        device.launch(_measure, batch.n_resamples, *sums, categorical, strength, spread)
+        median = _median_of_positive(device, spread)
+        device.launch(_damp, batch.n_resamples, spread, median, categorical, strength)
+        return Evaluation(strength, batch.shared(fisher_scores))
 
     def table_bytes(self, table: Table) -> float:
         return 8 * table.n_samples * table.n_features
@@ -49,3 +51,26 @@ def _median_of_positive(device: Device, values: Array) -> Array:
     gaps = xp.clip(xp.concat([n_positive // 2, (n_positive - 1) // 2], axis=1), min=0)
     middle = xp.take_along_axis(xp.sort(values, axis=1, stable=False), last - gaps, axis=1)
     return xp.where(n_positive > 0, xp.mean(middle, axis=1, keepdims=True), 1.0)
+
+
+@team_kernel
+def _measure(
+    b: int, slot: int, between: Array, within: Array, of_ranks: Array, count: Array,
+    categorical: Array, strength: Array, spread: Array,
+) -> None:  # fmt: skip
+    for j in share(len(categorical)):
+        total = between[b, j] + within[b, j]
+        of_values = between[b, j] / (total if total > 0 else 1.0)
+        strength[b, j] = 0.5 * (math.sqrt(of_values) + math.sqrt(of_ranks[b, j]))
+        deviation = math.sqrt(total / max(count[b, j], 1.0))
+        spread[b, j] = 0.0 if categorical[j] else deviation
+
+
+@team_kernel
+def _damp(
+    b: int, slot: int, spread: Array, medians: Array, categorical: Array, strength: Array
+) -> None:
+    median = medians[b, 0]
+    for j in share(len(categorical)):
+        weight = spread[b, j] / (spread[b, j] + median)
+        strength[b, j] *= 0.5 if categorical[j] else weight

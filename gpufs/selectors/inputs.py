@@ -40,15 +40,19 @@ def as_table(X: Any, categorical: Any) -> Table:
             X = np.ma.filled(X.astype(float), np.nan)
         elif _holds_words(X):
             X, categorical = encode_frame(pd.DataFrame(X), categorical)
-        values = check_array(X, dtype=np.float64, order="C", ensure_all_finite=False)
-    if xp.any(infinite := xp.isinf(values)):
+        if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
+            X = check_array(X, dtype=np.float64, order="C", ensure_all_finite=False)
+        values = device.put(X)
+    table = Table.encode(device, values, column_mask(categorical, range(values.shape[1])))
+    suspect = table.n_indicators or np.isinf(table.largest).any()  # codes would hide an infinity
+    if suspect and xp.any(infinite := xp.isinf(values)):
         i, j = np.argwhere(device.get(infinite))[0]
         sample, feature = (i, j) if frame is None else (frame.index[i], frame.columns[j])
         raise InputError(
             f"Sample {shown(sample)} has an infinite value for feature {shown(feature)}. "
             "Correct that cell, or make it NaN."
         )
-    return Table.encode(device, values, column_mask(categorical, range(values.shape[1])))
+    return table
 
 
 def _holds_words(X: Any) -> bool:

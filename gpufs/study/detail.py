@@ -123,6 +123,8 @@ def stack_detail(parts: Sequence[Tables]) -> Tables:
 
 def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     tables = [table.copy(deep=False) for table in tables if len(table)] or tables[:1]
+    if len(tables) == 1:
+        return tables[0].reset_index(drop=True)
     for name in tables[0].select_dtypes("category"):
         known = dict.fromkeys(c for table in tables for c in table[name].cat.categories)
         for table in tables:
