@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from gpufs.backend import Array
 from gpufs.batch import Batch
 from gpufs.selection.discretise import CHI_SQUARE, GAIN_RATIO, INFO_GAIN, discretise
 from gpufs.selection.fisher import fisher_scores
@@ -19,6 +20,9 @@ class EntropyMethod(Method):
 
     def evaluate(self, batch: Batch) -> Evaluation:
         return ranked_by(self.statistic, batch)
+
+    def scores(self, batch: Batch) -> Array:
+        return batch.shared(discretise).scores[self.statistic, ...]
 
     def table_bytes(self, table: Table) -> float:
         return 8 * table.n_samples * table.n_features

@@ -27,6 +27,10 @@ class Method(ABC):
     @abstractmethod
     def evaluate(self, batch: Batch) -> Evaluation: ...
 
+    def scores(self, batch: Batch) -> Array:
+        """The scores alone, which may spare the finer key and the subset."""
+        return self.evaluate(batch).scores
+
     def table_bytes(self, table: Table) -> float:
         """Roughly the memory of the layouts that it asks of the table, once for all resamples."""
         return 0

@@ -36,6 +36,9 @@ class Relief(Method):
         """Of the rows at these places in `Batch.rows`."""
 
     def evaluate(self, batch: Batch) -> Evaluation:
+        return Evaluation(self.scores(batch), batch.shared(fisher_scores))
+
+    def scores(self, batch: Batch) -> Array:
         device, xp, tile = batch.device, batch.device.xp, batch.device.tile
 
         def part(tiles: slice) -> Array:
@@ -45,8 +48,7 @@ class Relief(Method):
         tile_bytes = batch.n_resamples * tile * batch.most_rows * BYTES_PER_PAIR
         parts = device.in_blocks(part, -(-batch.most_rows // tile), tile_bytes)
         scores = sum(parts, start=next(parts))
-        scores = xp.where(xp.abs(scores) < NOISE, 0.0, scores)
-        return Evaluation(batch.table.ungroup(scores), batch.shared(fisher_scores))
+        return batch.table.ungroup(xp.where(xp.abs(scores) < NOISE, 0.0, scores))
 
     def least_bytes(self, table: Table) -> float:
         later_queries = max(table.n_samples - table.device.tile, 0)

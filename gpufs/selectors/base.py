@@ -11,10 +11,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpufs.backend import Array, device_of
+from gpufs.batch import Batch
 from gpufs.errors import InputError, warn
 from gpufs.resampling import Resamples
 from gpufs.selection import bagging
 from gpufs.selection.bagging import Ensemble
+from gpufs.selection.method import Method
 from gpufs.selection.tally import Tally
 from gpufs.selectors.inputs import as_labels, as_resamples, as_table, on_host
 from gpufs.table import Table
@@ -31,6 +33,13 @@ def _on_its_device(method: Callable[..., Any]) -> Callable[..., Any]:
             return method(self, X, *args)
 
     return run
+
+
+def _plain_scores(table: Table, method: Method, resamples: Resamples) -> list[Array]:
+    def run(block: slice) -> Array:
+        return method.scores(Batch(table, resamples[block]))
+
+    return list(table.device.in_blocks(run, len(resamples), method.bytes_per_resample(table)))
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -95,17 +104,22 @@ class Selector(SelectorMixin, BaseEstimator):
         `y` is (n_samples,), or (n_resamples, n_samples) for labels that differ by resample.
         The result is on the device of `X`. The selector itself is not fitted.
         """
-        return self._on_resamples(X, y, counts, Tally.standing)
+        return self._on_resamples(X, y, counts, None)
 
     def select_resamples(self, X: Any, y: Any, counts: Any) -> Array:
         """(n_resamples, n_features) booleans: `get_support()` on each resample, as above."""
         return self._on_resamples(X, y, counts, self._mask)
 
     @_on_its_device
-    def _on_resamples(self, X: Any, y: Any, counts: Any, read: Reading) -> Array:
+    def _on_resamples(self, X: Any, y: Any, counts: Any, read: Reading | None) -> Array:
+        """Without `read`, the scores."""
         table = as_table(X, self._categorical())
         resamples = as_resamples(X, y, counts, table.n_samples)
-        blocks = self._read(table, self._ensemble(table.n_features), resamples, read, None)
+        ensemble = self._ensemble(table.n_features)
+        if read or ensemble.bags:
+            blocks = self._read(table, ensemble, resamples, read or Tally.standing, None)
+        else:
+            blocks = _plain_scores(table, ensemble.method, resamples)
         return blocks[0] if len(blocks) == 1 else table.device.xp.concat(blocks, axis=0)
 
     def _read(
