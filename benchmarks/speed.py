@@ -79,7 +79,8 @@ def contests(group, tables, options):
 def main():
     options = parse()
     warnings.simplefilter("ignore")
-    about = f"{page.machine()}\nMeasured on one thread: {rates()}."
+    about = f"{page.machine()}\nLoad average at the start: {os.getloadavg()[0]:.1f}.\n"
+    about += f"Measured on one thread: {rates()}."
     print(about)
     batched, all_batched = contests(BATCHED, TABLES[:2], options)
     fits, all_fits = contests(FITS, TABLES, options)
