@@ -8,11 +8,12 @@ def accuracy_interval(accuracy: float, class_sizes: np.ndarray) -> tuple[float, 
     """About 95%: Clopper and Pearson's, on half the effective size of a balanced accuracy.
 
     Halving allows for the folds' shared training rows. `class_sizes` counts independent units.
+    Less than one whole error counts as none, or the interval would just miss a true 100%.
     """
     n = 0.5 * len(class_sizes) ** 2 / np.sum(1 / class_sizes)
     right, wrong = accuracy * n, (1 - accuracy) * n
-    low = special.betaincinv(right, wrong + 1, 0.025) if right > 0 else 0.0
-    high = special.betaincinv(right + 1, wrong, 0.975) if wrong > 0 else 1.0
+    low = special.betaincinv(right, wrong + 1, 0.025) if right >= 1 else 0.0
+    high = special.betaincinv(right + 1, wrong, 0.975) if wrong >= 1 else 1.0
     return float(low), float(high)
 
 

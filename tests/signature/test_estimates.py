@@ -15,6 +15,10 @@ def test_the_interval_is_clopper_pearson_on_half_the_effective_size(right):
     assert_allclose(accuracy_interval(right / 15, np.array([10, 30])), expected)
 
 
+def test_a_fraction_of_an_error_does_not_rule_out_a_perfect_classifier():
+    assert accuracy_interval(0.99, np.array([30, 30]))[1] == 1
+
+
 def test_auc_equals_scikit_learns_within_one_fold():
     rng = np.random.default_rng(0)
     labels, scores = rng.integers(3, size=50), rng.integers(4, size=(50, 3))
