@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from speed_common import best_time, folds_and_bags, markdown, shown
-from speed_jobs import command
+from speed_jobs import MAIN, command
 from speed_page import write_section
 
 import gpufs
@@ -151,7 +151,7 @@ def files():
         }
         rows = [[title, shown(seconds(work))] for title, work in works.items()]
         line = (f"data={folder}/table.csv", "label=label", "selectors=[fisher,cfs]", "bags=[0,10]")
-        took, _ = command(*line, "device=cpu", threads=1)
+        took, _ = command(MAIN, *line, "protocols=[part]", "device=cpu", threads=1)
     rows.append(["That study from the command line, wall time", shown(took)])
     return markdown(["Work", "Time"], rows)
 
