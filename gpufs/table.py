@@ -113,6 +113,11 @@ class Table:
         factors[unsafe] = 2.0 ** np.floor(np.log2(SQUARABLE[1]) - np.log2(largest[unsafe])).clip(
             max=680
         )
+        if unsafe.any():  # one factor for all keeps the spreads that some methods compare
+            sized, common = ~self.categorical & (largest > 0), factors[unsafe].min()
+            sizes = np.log2(largest[sized]) + np.log2(common)
+            if np.log2(SQUARABLE[0]) <= sizes.min() and sizes.max() <= np.log2(SQUARABLE[1]):
+                factors[sized] = common
         return factors
 
     def merge_levels(self, values: Array, combine: Callable[[Array, Array], Array]) -> Array:

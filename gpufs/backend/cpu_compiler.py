@@ -10,7 +10,6 @@ from numba.extending import intrinsic
 
 from gpufs.backend import kernels
 from gpufs.backend.caching import cached
-from gpufs.backend.inlining import ROUTINE_OPTIONS
 
 body: Any = None  # each driver sees its own kernel here
 
@@ -25,7 +24,6 @@ def _jit(function: Any, finite: bool = False) -> Any:
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
         **_OPTIONS,
-        **ROUTINE_OPTIONS,
     )(function)
 
 

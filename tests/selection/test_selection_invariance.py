@@ -94,8 +94,10 @@ def test_methods_that_ran_before_on_the_same_batch(name):
 def test_units_of_numeric_columns(name, factor):
     for _, X, y, categorical, counts in cases(3):
         rescaled = ~categorical & (np.arange(X.shape[1]) % 2 == 0)
+        if name in ("stable", "moderated_f"):  # they compare columns' spreads, so units are shared
+            rescaled = ~categorical
         actual = evaluate(name, X * np.where(rescaled, factor, 1), y, categorical, counts)
-        if name == "relieff" and factor < 1e-6:  # by definition, so narrow a column is constant
+        if name in ("relieff", "multisurf") and factor < 1e-6:  # so narrow a column is constant
             X = X * np.where(rescaled, 0, 1)
         assert_scores(name, actual.scores, evaluate(name, X, y, categorical, counts).scores)
 

@@ -90,7 +90,7 @@ def test_a_missing_cell_costs_no_other_column_its_row(name):
     complete = evaluate(name, X, y).scores[0, 1:]
     X[5, 0] = np.nan
     scores = evaluate(name, X, y).scores[0, 1:]
-    assert_allclose(scores, complete, atol=0.02 if name == "relieff" else 1e-12)
+    assert_allclose(scores, complete, atol=0.02 if name in ("relieff", "multisurf") else 1e-12)
     assert not np.allclose(scores, evaluate(name, X, y, counts=np.arange(40) != 5).scores[0, 1:])
 
 
@@ -127,5 +127,6 @@ def test_only_the_last_column_is_informative(name):
 
 @every_method
 def test_two_samples_and_one_feature(name):
-    expected = {"fisher": np.inf, "chi_square": 2, "l1svm": 0}.get(name, 1)
+    expected = {"fisher": np.inf, "chi_square": 2, "l1svm": 0}
+    expected = (expected | {"stable": 0.5, "moderated_f": np.inf, "multisurf": 0}).get(name, 1)
     assert_allclose(evaluate(name, column([3, 5]), np.arange(2)).scores, expected)

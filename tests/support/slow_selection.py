@@ -7,7 +7,9 @@ import math
 from itertools import combinations
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import brentq, minimize
+from scipy.special import digamma, polygamma
+from scipy.stats import rankdata
 
 
 def order(scores, finer):
@@ -27,19 +29,66 @@ def _squares(values):
     return np.sum((values - values.mean()) ** 2) if len(set(values)) > 1 else 0.0
 
 
+def _sums(column, is_categorical, y):
+    """Of squares, between and within the classes."""
+    between = within = 0.0
+    for part in indicators(column, is_categorical):
+        values, labels = part[~np.isnan(part)], y[~np.isnan(part)]
+        if len(set(values)) > 1:
+            for members in (values[labels == c] for c in set(labels)):
+                between += len(members) * (members.mean() - values.mean()) ** 2
+                within += _squares(members)
+    return between if between > 1e-24 * within else 0.0, within
+
+
 def fisher(X, y, categorical):
-    scores = []
-    for column, is_categorical in zip(X.T, categorical, strict=True):
-        between = within = 0.0
-        for part in indicators(column, is_categorical):
-            values, labels = part[~np.isnan(part)], y[~np.isnan(part)]
-            if len(set(values)) > 1:
-                for members in (values[labels == c] for c in set(labels)):
-                    between += len(members) * (members.mean() - values.mean()) ** 2
-                    within += _squares(members)
-        ratio = between / within if within else math.inf if between else 0.0
-        scores.append(ratio if ratio > 1e-24 else 0.0)
-    return np.array(scores)
+    sums = [_sums(*pair, y) for pair in zip(X.T, categorical, strict=True)]
+    return np.array([b / w if w else math.inf if b else 0.0 for b, w in sums])
+
+
+def stable(X, y, categorical):
+    strength, spread = np.zeros((2, X.shape[1]))
+    for j, column in enumerate(X.T):
+        if len(set(column[~np.isnan(column)])) > 1:
+            ranks = column if categorical[j] else rankdata(column, nan_policy="omit")
+            sums = [_sums(values, categorical[j], y) for values in (column, ranks)]
+            strength[j] = np.mean([math.sqrt(b / (b + w)) for b, w in sums])
+            spread[j] = 0 if categorical[j] else np.nanstd(column)
+    typical = np.median(spread[spread > 0]) if spread.any() else 1
+    return strength * np.where(categorical, 0.5, spread / (spread + typical))
+
+
+def moderated_f(X, y, categorical):
+    between, within = np.transpose([_sums(*pair, y) for pair in zip(X.T, categorical, strict=True)])
+    freedom, posterior = (~np.isnan(X)).sum(axis=0) - len(set(y)), np.zeros(X.shape[1])
+    for kind in (categorical, ~categorical):
+        usable = kind & (within > 0) & (freedom > 0)
+        variance, half = within[usable] / freedom[usable], freedom[usable] / 2
+        logs = np.log(variance) - digamma(half) + np.log(half)
+        excess = logs.var(ddof=1) - polygamma(1, half).mean() if usable.sum() > 1 else 0
+        posterior[kind] = variance.mean() if usable.any() else 0
+        if excess > 0:
+            h = brentq(lambda h, excess=excess: polygamma(1, h) - excess, 1e-6, 1e9)
+            prior = np.exp(logs.mean() + digamma(h) - np.log(h))
+            posterior[kind] = ((2 * h * prior + within) / (2 * h + freedom.clip(0)))[kind]
+    pairs = zip(between / max(len(set(y)) - 1, 1), posterior, strict=True)
+    return np.array([b / v if v else math.inf if b else 0.0 for b, v in pairs])
+
+
+def mrmr(X, y, categorical, pool=500):
+    relevance, grams, chosen = fisher(X, y, categorical), {}, []
+    left = [j for j in order(relevance, relevance)[:pool] if relevance[j] > 0]
+    for j in left:
+        columns = np.transpose(indicators(X[:, j], categorical[j]))
+        centred = np.nan_to_num(columns - np.nanmean(columns, axis=0))
+        grams[j] = centred @ centred.T / np.linalg.norm(centred @ centred.T)
+    while left:
+        links = [sum(abs((grams[j] * grams[i]).sum()) ** 0.5 for i in chosen) for j in left]
+        mean = np.maximum(np.divide(links, max(len(chosen), 1)), len(y) ** -0.5)
+        chosen.append(left.pop(np.argmax(np.float32(relevance[left] / mean))))
+    scores = np.zeros(X.shape[1])
+    scores[chosen] = 1 / np.arange(1, len(chosen) + 1)
+    return scores
 
 
 def _differences(column, is_categorical):
@@ -78,6 +127,20 @@ def relieff(X, y, categorical, n_neighbors=10, weigh=shared_places):
                 weight = weigh(others.cumsum(axis=1)[:, -1], places)  # summed left to right
                 prior = -1 if c == own else np.mean(y == c) / np.mean(y != own)
                 scores += prior * (weight @ others) / places
+    return scores / len(y)
+
+
+def multisurf(X, y, categorical):
+    gaps = np.stack([_differences(*pair) for pair in zip(X.T, categorical, strict=True)], axis=2)
+    scores = np.zeros(X.shape[1])
+    for query, own in enumerate(y if len(y) > 1 else []):
+        rows, labels = np.delete(gaps[query], query, axis=0), np.delete(y, query)
+        distance = rows.sum(axis=1)
+        near = distance < (distance.mean() - distance.std() / 2) * (1 - 1e-10)
+        for c in set(labels[near]):
+            members = rows[near & (labels == c)]
+            share = len(members) / np.sum(near & (labels != own)) if c != own else 0
+            scores += members.mean(axis=0) * (-1 if c == own else share**2 * (len(set(y)) - 1))
     return scores / len(y)
 
 
@@ -267,5 +330,9 @@ SCORES = {
     "l1svm": l1svm,
     "cfs": uncertainty,
     "fcbf": uncertainty,
+    "stable": stable,
+    "moderated_f": moderated_f,
+    "mrmr": mrmr,
+    "multisurf": multisurf,
 }
 SUBSETS = {"cfs": cfs, "fcbf": fcbf}
