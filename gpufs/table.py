@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.backend import Array, Device
-from gpufs.backend.kernels import at, share, team_kernel
+from gpufs.backend.kernels import at, fill, share, team_kernel
 from gpufs.backend.sorting import number_levels, sort_columns
 
 DISTANCE_TIE = 1e-10  # distances between rows within this relative margin are tied
@@ -25,8 +25,10 @@ class Table:
         self.n_samples, self.n_features = X.shape
         self.n_levels = np.zeros(self.n_features, np.int64) if n_levels is None else n_levels
         self.categorical = self.n_levels > 0
-        self._highest = device.get(device.xp.max(X, axis=0))
-        self.has_missing = np.isnan(self._highest)
+        survey = device.empty((2, self.n_features))
+        device.launch(_survey, -(-self.n_features // device.span), X, device.span, survey)
+        self.largest, self._n_missing = device.get(survey)  # absolute; both are on the host
+        self.has_missing = self._n_missing > 0
         kind = np.where(self.categorical, 2, self.has_missing)
         self.n_plain = int(np.sum(kind == 0))  # numeric, with no missing cell
         self.n_numeric = int(np.sum(kind < 2))
@@ -58,6 +60,21 @@ class Table:
         if not self._reordered:
             return self.X
         return self.device.xp.take(self.X, self.device.put(self._grouping), axis=1)
+
+    @cached_property
+    def single(self) -> Array:
+        """The plain columns of `grouped` in float32. Rows are padded to whole cache lines."""
+        single = self.device.empty((self.n_samples, -(-self.n_plain // 16) * 16), "float32")
+        plain, xp = self.grouped[:, : self.n_plain], self.device.xp
+        for top in range(0, self.n_samples, 8):  # so that no second copy is held
+            rows = slice(top, min(top + 8, self.n_samples))
+            single[rows, : self.n_plain] = xp.astype(plain[rows, :], xp.float32)
+        return single
+
+    @property
+    def plain(self) -> np.ndarray:
+        """The numbers of the plain columns."""
+        return self._grouping[: self.n_plain]
 
     def ungroup(self, values: Array) -> Array:
         """Put (n, n_features) values for the columns of `grouped` into the table's order."""
@@ -94,17 +111,6 @@ class Table:
         sources = put(self.n_numeric + owner, "int64"), put(level, "float64")
         self.device.launch(_indicate, self.n_samples, numeric, *sources, design)
         return design
-
-    @cached_property
-    def largest(self) -> np.ndarray:
-        """Each column's largest absolute value, on the host."""
-        device, xp = self.device, self.device.xp
-        largest = np.maximum(self._highest, -device.get(xp.min(self.X, axis=0)))
-        if self.has_missing.any():
-            sizes = xp.abs(xp.take(self.X, device.put(np.flatnonzero(self.has_missing)), axis=1))
-            sizes = xp.where(xp.isnan(sizes), 0.0, sizes)
-            largest[self.has_missing] = device.get(xp.max(sizes, axis=0))
-        return largest
 
     def _safe_factors(self) -> np.ndarray:
         largest = self.largest
@@ -144,16 +150,28 @@ class Table:
     @cached_property
     def n_present(self) -> Array:
         """(n_features,) int64: the cells that are not missing."""
-        xp = self.device.xp
-        if not self.has_missing.any():
-            return self.device.put(np.full(self.n_features, self.n_samples))
-        return xp.astype(self.n_samples - xp.count_nonzero(xp.isnan(self.X), axis=0), xp.int64)
+        return self.device.put(self.n_samples - self._n_missing, "int64")
 
 
 def spread(widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For items laid side by side with these widths: each place's item, and its place within."""
     owner = np.repeat(np.arange(len(widths)), widths)
     return owner, np.arange(len(owner)) - (np.cumsum(widths) - widths)[owner]
+
+
+@team_kernel
+def _survey(task: int, slot: int, X: Array, span: int, survey: Array) -> None:
+    """Some columns' largest absolute values, and how many of their cells are missing."""
+    lo = task * span
+    largest, n_missing = survey[0, lo : lo + span], survey[1, lo : lo + span]
+    fill(largest, 0.0, len(largest))
+    fill(n_missing, 0.0, len(largest))
+    for i in range(X.shape[0]):
+        row = X[i, lo : lo + span]
+        for j in share(len(row)):
+            size = abs(row[j])
+            largest[j] = size if size > largest[j] else largest[j]
+            n_missing[j] += 1.0 if math.isnan(size) else 0.0
 
 
 @team_kernel

@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
+from math import prod
 from typing import Any
 
 import array_api_compat.numpy
@@ -35,6 +36,9 @@ class CpuDevice(Device):
         """A read-only array is copied here, or it would be at every launch."""
         return super().put(_plain(np.ascontiguousarray(array, dtype=dtype)))
 
+    def empty(self, shape: tuple[int, ...], dtype: str = "float64") -> Array:
+        return self.xp.asarray(_aligned(shape, dtype), device=self.place)
+
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         from gpufs.backend.cpu_compiler import compiled
 
@@ -45,7 +49,10 @@ class CpuDevice(Device):
         starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch
 
         def work() -> None:
-            own = tuple(_allocate(arg) if isinstance(arg, Scratch) else arg for arg in args)
+            own = tuple(
+                _aligned((1, *arg.shape), arg.dtype) if isinstance(arg, Scratch) else arg
+                for arg in args
+            )
             for start in starts:
                 run(start, min(start + step, n_tasks), own)
 
@@ -79,7 +86,7 @@ def _plain(array: np.ndarray) -> np.ndarray:
     return array if array.flags.c_contiguous and array.flags.writeable else array.copy("C")
 
 
-def _allocate(scratch: Scratch) -> np.ndarray:
-    """One slot, on cache lines that no other thread's slot shares."""
-    raw = np.empty(scratch.nbytes + 2 * CACHE_LINE, np.uint8)
-    return np.ndarray((1, *scratch.shape), scratch.dtype, raw, -raw.ctypes.data % CACHE_LINE)
+def _aligned(shape: tuple[int, ...], dtype: str) -> np.ndarray:
+    """On cache lines of its own, which vectors need not straddle nor threads share."""
+    raw = np.empty(prod(shape) * np.dtype(dtype).itemsize + 2 * CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.ctypes.data % CACHE_LINE)

@@ -19,7 +19,7 @@ SCRATCH_SHARE = 4  # scratch may add a quarter to the memory of a block
 class GpuDevice(Device):
     name = "cuda"
     span = 256  # eight columns for each lane
-    cached_span = 2**30  # all of them: a team pays for every stop with a round of reductions
+    cached_span = 2**14  # a team pays for every stop with a round of reductions
     lanes = 32  # threads in a team
     block_threads = 64  # threads in a block, where each has a task of its own
     most_blocks: int  # in one launch; each takes several tasks if there are more

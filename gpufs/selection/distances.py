@@ -9,6 +9,7 @@ from gpufs.batch import Batch
 from gpufs.selection.moments import moments
 
 FLAT = 1e-6  # a column with a smaller range counts as constant
+SINGLE = 2.0**-24  # float32's relative rounding error
 
 
 class Metric(NamedTuple):
@@ -35,22 +36,36 @@ def metric(batch: Batch) -> Metric:
     return result
 
 
-def distances(batch: Batch, queries: slice) -> Array:
+def distances(batch: Batch, queries: slice, rough: bool = False) -> Array:
     """(n_resamples, queries, most_rows): from these places in `Batch.rows` to all of them.
 
     `queries` must start at a multiple of `Device.tile`. Entries for padding are undefined.
+    `rough` takes the plain columns in float32, within the bounds of `rough_errors`.
     """
-    table, device = batch.table, batch.device
+    table, device, xp = batch.table, batch.device, batch.device.xp
+    scale, base = batch.shared(metric)
+    plain = (table.single, xp.astype(scale, xp.float32)) if rough else (table.grouped, scale)
     n_queries, tile = queries.stop - queries.start, device.tile
     result = device.empty((batch.n_resamples, n_queries, batch.most_rows))
     device.launch(
         _distances,
         batch.n_resamples * -(-n_queries // tile) * -(-batch.most_rows // tile),
         *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
-        *(*batch.shared(metric), queries.start, device.cached_span, tile, result),
+        *(scale, base, *plain, queries.start, device.cached_span * (1 + rough), tile, result),
         Scratch((tile * tile,)),
     )
     return result
+
+
+def rough_errors(batch: Batch) -> tuple[Array, float]:
+    """The most that a rough distance is off by: an amount for each resample, plus a share of it.
+
+    The amount comes from rounding the cells, and the share from the arithmetic.
+    """
+    table, device = batch.table, batch.device
+    scale = batch.shared(metric).scale[:, : table.n_plain]
+    amounts = scale @ device.put(2 * SINGLE * table.largest[table.plain])
+    return amounts, SINGLE * (min(2 * device.cached_span, table.n_plain) + 4)
 
 
 def listed_distances(batch: Batch, queries: slice, lists: Array, lengths: Array) -> Array:
@@ -128,8 +143,8 @@ def _listed_distances(
 @team_kernel
 def _distances(
     task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
-    scales: Array, bases: Array, first_query: int, span: int, tile: int, result: Array,
-    scratch: Array,
+    scales: Array, bases: Array, plain: Array, plain_scales: Array, first_query: int, span: int,
+    tile: int, result: Array, scratch: Array,
 ) -> None:  # fmt: skip
     """One tile, and its mirror image where that lies among the queries too."""
     n_queries = result.shape[1]
@@ -146,9 +161,10 @@ def _distances(
     sync()
     for lo in range(0, n_plain, span):
         hi = min(lo + span, n_plain)
+        factors = plain_scales[b, lo:hi]
         for q in range(0, len(queries), 4):
             for o in range(q if top == left else 0, len(others), 4):
-                _add_plain(X, lo, hi, scales[b, lo:hi], queries, q, others, o, sums, tile)
+                _add_plain(plain, lo, hi, factors, queries, q, others, o, sums, tile)
     if n_plain < X.shape[1]:
         scale, base = scales[b, n_plain:], bases[b, n_plain:]
         for q in range(len(queries)):
@@ -204,7 +220,8 @@ def _add_plain(
     """Four queries against four rows, so that each cell loaded is used four times."""
     x0, x1, x2, x3 = _four_rows(X, lo, hi, queries, q)
     y0, y1, y2, y3 = _four_rows(X, lo, hi, others, o)
-    s0 = s1 = s2 = s3 = (0.0, 0.0, 0.0, 0.0)
+    zero = scale[0] - scale[0]  # in the cells' own precision
+    s0 = s1 = s2 = s3 = (zero, zero, zero, zero)
     for j in share(hi - lo):
         y = (y0[j], y1[j], y2[j], y3[j])
         s0, s1 = _add_gaps(s0, x0[j], y, scale[j]), _add_gaps(s1, x1[j], y, scale[j])

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import at, kernel
+from gpufs.backend.kernels import kernel
 from gpufs.batch import Batch
-from gpufs.selection.relief import Neighbours, Relief, all_distances
+from gpufs.selection.relief import Neighbours, Relief, all_distances, count_pairs_once
 from gpufs.table import DISTANCE_TIE
 
 
@@ -22,6 +22,7 @@ class MultiSURF(Relief):
         batch.device.launch(
             _within_radius, n_tasks, batch.weights, batch.starts, queries.start, *found
         )
+        count_pairs_once(batch.device, found, queries.start)
         return found
 
 
@@ -49,20 +50,23 @@ def _within_radius(
     for i in range(n_rows):
         squares += (copies[i] - (1 if i == query else 0)) * (values[i] - mean) ** 2
     radius = (mean - math.sqrt(squares / n_others) / 2) * (1 - DISTANCE_TIE)
-    found, misses, n_other_classes = 0, 0.0, 0
+    misses, n_other_classes = 0.0, 0
+    near_itself = 1.0 if values[query] < radius else 0.0
+    for i in range(n_rows):
+        draws = copies[i]
+        values[i], places[i] = draws if values[i] < radius else 0.0, i
+    values[query] -= near_itself
     for c in range(starts.shape[1] - 1):
-        begin, near = found, 0.0
-        for i in range(starts[b, c], starts[b, c + 1]):
-            draws = copies[i] - (1 if i == query else 0)
-            if values[i] < radius and draws > 0:
-                values[at(found)], places[at(found)] = draws, i
-                found, near = found + 1, near + draws
+        members, near = values[starts[b, c] : starts[b, c + 1]], 0.0
+        for i in range(len(members)):
+            near += members[i]
         own = starts[b, c] <= query < starts[b, c + 1]
-        for i in range(begin, found):
-            values[i] *= -1 / near if own else near
+        factor = -1 / max(near, 1.0) if own else near
+        for i in range(len(members)):
+            members[i] *= factor
         misses += 0.0 if own else near
-        n_other_classes += 1 if not own and starts[b, c + 1] > starts[b, c] else 0
-    for i in range(found):
-        values[i] *= copies[query] / (n_others + 1)
-        values[i] *= n_other_classes / misses**2 if values[i] > 0 else 1.0
-    n_found[b, q] = found
+        n_other_classes += 1 if not own and len(members) else 0
+    of_query, of_misses = copies[query] / (n_others + 1), n_other_classes / max(misses, 1.0) ** 2
+    for i in range(n_rows):
+        values[i] *= of_query * of_misses if values[i] > 0 else of_query
+    n_found[b, q] = n_rows

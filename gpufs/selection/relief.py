@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
-from gpufs.backend import Array, Device
-from gpufs.backend.kernels import at, fill, kernel, share, team_kernel
+from gpufs.backend import Array, Device, Scratch
+from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel
 from gpufs.batch import Batch
 from gpufs.selection.distances import difference, distances, metric
 from gpufs.selection.fisher import fisher_scores
@@ -13,7 +13,6 @@ from gpufs.table import Table
 
 NOISE = 1e-14  # scores lie in [-1, 1]; one nearer to 0 than this is rounding error
 BYTES_PER_PAIR = 12
-WIDE = 0.25  # columns for each row, from which it pays to merge the pulls of mutual neighbours
 
 
 class Neighbours(NamedTuple):
@@ -22,9 +21,9 @@ class Neighbours(NamedTuple):
     n_found: Array  # (n_resamples, queries) int64
 
 
-def all_distances(batch: Batch, queries: slice) -> Neighbours:
+def all_distances(batch: Batch, queries: slice, rough: bool = False) -> Neighbours:
     """None found yet, with the distances to all rows in `pulls`."""
-    pulls, device = distances(batch, queries), batch.device
+    pulls, device = distances(batch, queries, rough), batch.device
     return Neighbours(
         pulls, device.empty(pulls.shape, "int32"), device.zeros(pulls.shape[:2], "int64")
     )
@@ -33,7 +32,7 @@ def all_distances(batch: Batch, queries: slice) -> Neighbours:
 class Relief(Method):
     @abstractmethod
     def neighbours(self, batch: Batch, queries: slice) -> Neighbours:
-        """Of the rows at these places in `Batch.rows`."""
+        """Of the rows at these places in `Batch.rows`. Any entry may have a pull of 0."""
 
     def evaluate(self, batch: Batch) -> Evaluation:
         return Evaluation(self.scores(batch), batch.shared(fisher_scores))
@@ -61,84 +60,96 @@ class Relief(Method):
     def _contribution(self, batch: Batch, queries: slice) -> Array:
         """What these queries add to the scores of the columns of `Table.grouped`."""
         table, device, found = batch.table, batch.device, self.neighbours(batch, queries)
-        if table.n_features >= WIDE * batch.most_rows:
-            _count_pairs_once(device, found, queries.start)
+        device.launch(_drop_zeros, batch.n_resamples * found.pulls.shape[1], *found)
         scores = device.empty((batch.n_resamples, table.n_features))
         device.launch(
             _weigh_features,
             batch.n_resamples * -(-table.n_features // device.span),
             *(table.grouped, table.n_plain, table.n_numeric, batch.rows, *batch.shared(metric)),
-            *(queries.start, *found, device.span, scores),
+            *(queries.start, *found, device.span, scores, Scratch((device.span,))),
         )
         return scores
 
 
-def _count_pairs_once(device: Device, found: Neighbours, first_query: int) -> None:
-    """Where two queries are each other's neighbours, the earlier takes over the later's pull."""
+def count_pairs_once(device: Device, found: Neighbours, first_query: int) -> None:
+    """Of two queries, the earlier takes over the later's pull on it. Lists must hold all rows."""
     n_tasks = found.pulls.shape[0] * found.pulls.shape[1]
-    for dropping in (False, True):
-        device.launch(_merge, n_tasks, dropping, first_query, *found)
+    device.launch(_merge, n_tasks, first_query, found.pulls, found.n_found)
 
 
 @kernel
-def _merge(
-    task: int, slot: int, dropping: bool, first_query: int, all_pulls: Array, all_places: Array,
-    n_found: Array,
-) -> None:  # fmt: skip
-    """One query. A first round moves pulls, each touched by one task; a second drops the zeros."""
-    b, q = task // all_pulls.shape[1], task % all_pulls.shape[1]
-    pulls, places, query, kept = all_pulls[b, q], all_places[b, q], first_query + q, 0
-    if dropping:
-        for i in range(n_found[b, q]):
-            pulls[at(kept)], places[at(kept)] = pulls[i], places[i]
-            kept += 1 if pulls[i] != 0 else 0
-        n_found[b, q] = kept
-        return
+def _merge(task: int, slot: int, first_query: int, all_pulls: Array, n_found: Array) -> None:
+    b, q = divmod(task, all_pulls.shape[1])
+    pulls, query = all_pulls[b], at(first_query + q)
+    for other in range(q + 1, min(len(pulls), n_found[b, q] - first_query)):
+        pulls[q, at(first_query + other)] += pulls[at(other), query]
+        pulls[at(other), query] = 0.0
+
+
+@kernel
+def _drop_zeros(task: int, slot: int, all_pulls: Array, all_places: Array, n_found: Array) -> None:
+    b, q = divmod(task, all_pulls.shape[1])
+    pulls, places, kept = all_pulls[b, q], all_places[b, q], 0
     for i in range(n_found[b, q]):
-        other = places[i] - first_query
-        if q < other < all_pulls.shape[1] and n_found[b, other] > 0:
-            theirs, lo, n = all_places[b, other], 0, n_found[b, other]
-            while n > 1:
-                lo += n >> 1 if theirs[at(lo + (n >> 1))] <= query else 0
-                n -= n >> 1
-            if theirs[lo] == query:
-                pulls[i] += all_pulls[b, other, lo]
-                all_pulls[b, other, lo] = 0.0
+        pull = pulls[i]
+        pulls[at(kept)], places[at(kept)] = pull, places[i]
+        kept += 1 if pull != 0 else 0
+    n_found[b, q] = kept
 
 
 @team_kernel
 def _weigh_features(
     task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, scales: Array,
     bases: Array, first_query: int, pulls: Array, neighbours: Array, n_found: Array, span: int,
-    scores: Array,
+    scores: Array, scratch: Array,
 ) -> None:  # fmt: skip
     """Sum the weighted differences of every query and neighbour over one chunk of columns."""
     n_resamples = all_rows.shape[0]
     b, lo = task % n_resamples, task // n_resamples * span
     hi = min(lo + span, X.shape[1])
     mid = min(max(n_plain, lo), hi)
-    rows, plain, other = all_rows[b], scores[b, lo:mid], scores[b, mid:hi]
-    scale, base = scales[b, mid:hi], bases[b, mid:hi]
-    fill(plain, 0.0, mid - lo)
-    fill(other, 0.0, hi - mid)
-    for q in range(pulls.shape[1]):
-        pull, near, last = pulls[b, q], neighbours[b, q], n_found[b, q] - 1
-        x = X[rows[first_query + q], lo:mid]
-        for i in range(0, last + 1 if mid > lo else 0, 4):  # padded with weight 0
-            y0, w0 = X[rows[near[i]], lo:mid], pull[i]
-            y1, w1 = X[rows[near[min(i + 1, last)]], lo:mid], pull[i + 1] if i + 1 <= last else 0.0
-            y2, w2 = X[rows[near[min(i + 2, last)]], lo:mid], pull[i + 2] if i + 2 <= last else 0.0
-            y3, w3 = X[rows[near[min(i + 3, last)]], lo:mid], pull[i + 3] if i + 3 <= last else 0.0
-            for j in share(mid - lo):
-                v = x[j]
-                plain[j] += (w0 * abs(v - y0[j]) + w1 * abs(v - y1[j])) + (
-                    w2 * abs(v - y2[j]) + w3 * abs(v - y3[j])
-                )
-        x = X[rows[first_query + q], mid:hi]
-        for i in range(last + 1 if hi > mid else 0):
-            y, w = X[rows[near[i]], mid:hi], pull[i]
-            for j in share(hi - mid):
-                other[j] += w * difference(x[j], y[j], scale[j], base[j], j >= n_numeric - mid)
+    rows, found = all_rows[b], (pulls[b], neighbours[b], n_found[b])
+    plain, out = scratch[slot], scores[b, lo:mid]
+    if mid > lo:
+        _weigh_plain(X, lo, mid, rows, first_query, *found, plain)
     scale = scales[b, lo:mid]
     for j in share(mid - lo):
-        plain[j] *= scale[j]
+        out[j] = plain[j] * scale[j]
+    other, scale, base = scores[b, mid:hi], scales[b, mid:hi], bases[b, mid:hi]
+    fill(other, 0.0, hi - mid)
+    for q in range(pulls.shape[1] if hi > mid else 0):
+        x = X[rows[first_query + q], mid:hi]
+        for i in range(n_found[b, q]):
+            y, w = X[rows[neighbours[b, q, i]], mid:hi], pulls[b, q, i]
+            for j in share(hi - mid):
+                other[j] += w * difference(x[j], y[j], scale[j], base[j], j >= n_numeric - mid)
+
+
+@routine
+def _neighbour(
+    X: Array, lo: int, hi: int, rows: Array, near: Array, pull: Array, i: int
+) -> tuple[Array, float]:
+    """Its cells and its weight, which is 0 past the end of the list."""
+    place = at(min(i, len(near) - 1))
+    return X[at(rows[at(near[place])])][lo:hi], pull[place] if i < len(near) else 0.0
+
+
+@routine
+def _weigh_plain(
+    X: Array, lo: int, hi: int, rows: Array, first_query: int, pulls: Array, neighbours: Array,
+    n_found: Array, sums: Array,
+) -> None:  # fmt: skip
+    fill(sums, 0.0, hi - lo)
+    for q in range(len(n_found)):
+        x, near, pull = X[rows[first_query + q], lo:hi], neighbours[q, : n_found[q]], pulls[q]
+        for i in range(0, len(near), 6):  # six a pass, which still fit the registers
+            y0, w0 = _neighbour(X, lo, hi, rows, near, pull, i + 0)
+            y1, w1 = _neighbour(X, lo, hi, rows, near, pull, i + 1)
+            y2, w2 = _neighbour(X, lo, hi, rows, near, pull, i + 2)
+            y3, w3 = _neighbour(X, lo, hi, rows, near, pull, i + 3)
+            y4, w4 = _neighbour(X, lo, hi, rows, near, pull, i + 4)
+            y5, w5 = _neighbour(X, lo, hi, rows, near, pull, i + 5)
+            for j in share(hi - lo):
+                v = x[j]
+                three = w0 * abs(v - y0[j]) + w1 * abs(v - y1[j]) + w2 * abs(v - y2[j])
+                sums[j] += three + w3 * abs(v - y3[j]) + w4 * abs(v - y4[j]) + w5 * abs(v - y5[j])

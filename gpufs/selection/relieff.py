@@ -7,10 +7,12 @@ from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
 from gpufs.batch import Batch
 from gpufs.parameters import check_whole
-from gpufs.selection.distances import listed_distances
-from gpufs.selection.relief import Neighbours, Relief, all_distances
+from gpufs.selection.distances import listed_distances, rough_errors
+from gpufs.selection.relief import Neighbours, Relief, all_distances, count_pairs_once
 from gpufs.selection.shortlist import TALL, pays, rounded_columns, shortlist
 from gpufs.table import DISTANCE_TIE, Table
+
+WIDE = 500  # plain columns from which it pays to take most distances in float32
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,17 @@ class ReliefF(Relief):
         cells = 2 * table.n_samples * rounded_columns(table) if table.n_samples >= TALL else 0
         return super().bytes_per_resample(table) + cells
 
+    def table_bytes(self, table: Table) -> float:
+        return 4 * table.n_samples * table.n_plain * _is_wide(table)
+
     def neighbours(self, batch: Batch, queries: slice) -> Neighbours:
         n_neighbors = min(int(self.n_neighbors), batch.most_draws)
         listed = pays(batch, n_neighbors)
         if listed:
             lists = shortlist(batch, queries, n_neighbors)
             found = Neighbours(listed_distances(batch, queries, *lists), *lists)
+        elif _is_wide(batch.table):
+            found = _decisive_distances(batch, queries, n_neighbors)
         else:
             found = all_distances(batch, queries)
         batch.device.launch(
@@ -39,7 +46,62 @@ class ReliefF(Relief):
             *(batch.weights, batch.starts, batch.class_sizes, queries.start, listed),
             *(*found, Scratch((n_neighbors,))),
         )
+        if not listed:
+            count_pairs_once(batch.device, found, queries.start)
         return found
+
+
+def _is_wide(table: Table) -> bool:
+    """Whether rough distances save time, and float32 can hold the cells."""
+    return table.n_plain >= WIDE and table.largest[table.plain].max() < 1e30
+
+
+def _decisive_distances(batch: Batch, queries: slice, n_neighbors: int) -> Neighbours:
+    """`all_distances`, exact wherever rounding could change a neighbour and rough elsewhere."""
+    device, found = batch.device, all_distances(batch, queries, rough=True)
+    n_tasks = batch.n_resamples * found.pulls.shape[1]
+    device.launch(
+        _list_doubts,
+        n_tasks,
+        *(batch.weights, batch.starts, queries.start, *rough_errors(batch)),
+        *(*found, Scratch((n_neighbors,))),
+    )
+    exact = listed_distances(batch, queries, found.places, found.n_found)
+    device.launch(_settle_doubts, n_tasks, exact, *found)
+    return found
+
+
+@kernel
+def _list_doubts(
+    task: int, slot: int, weights: Array, starts: Array, first_query: int, amounts: Array,
+    relative: float, distances: Array, lists: Array, lengths: Array, scratch: Array,
+) -> None:  # fmt: skip
+    """One query's rows that are within error of a class's last neighbour, unless that is alone."""
+    b, q = divmod(task, distances.shape[1])
+    query, n_rows = first_query + q, starts[b, starts.shape[1] - 1]
+    if query >= n_rows:
+        return
+    values, places, found = distances[b, q], lists[b, q], 0
+    for i in range(n_rows):
+        places[i] = i
+    for c in range(starts.shape[1] - 1):
+        lo, hi, begin = starts[b, c], starts[b, c + 1], found
+        last = _reach(values, places, weights[b], lo, hi, query, scratch[slot])[0]
+        margin = 3 * (amounts[b] + relative * last)  # both may be off, and ties have a margin too
+        for i in range(lo, hi):
+            places[at(found)] = i
+            found += 1 if abs(values[at(i)] - last) <= margin else 0
+        found = begin if found == begin + 1 else found
+    lengths[b, q] = found
+
+
+@kernel
+def _settle_doubts(
+    task: int, slot: int, exact: Array, distances: Array, lists: Array, lengths: Array
+) -> None:
+    b, q = divmod(task, distances.shape[1])
+    for i in range(lengths[b, q]):
+        distances[b, q, lists[b, q, i]] = exact[b, q, i]
 
 
 @routine
@@ -87,28 +149,24 @@ def _find_neighbours(
         own = c if starts[b, c] <= query else own
     for i in range(0 if listed else starts[b, n_classes]):
         neighbours[i] = i
-    found, hi = 0, starts[b, 0]
+    hi = starts[b, 0]
     for c in range(n_classes):
         lo, hi = hi, hi if listed else starts[b, c + 1]
         while listed and hi < n_found[b, q] and neighbours[hi] < starts[b, c + 1]:
             hi += 1
         last, n_places = _reach(values, neighbours, copies, lo, hi, query, scratch[slot])
+        near, far = last * (1 - DISTANCE_TIE), last * (1 + DISTANCE_TIE)
+        n_nearer = n_tied = 0.0
+        for i in range(lo, hi):
+            d, row = values[at(i)], neighbours[at(i)]
+            draws = copies[at(row)] - (1 if row == query else 0)
+            nearer, tied = draws if d < near else 0.0, draws if (d >= near) & (d <= far) else 0.0
+            n_nearer, n_tied, values[at(i)] = n_nearer + nearer, n_tied + tied, nearer - tied
         if n_places == 0:
             continue
-        near, far = last * (1 - DISTANCE_TIE), last * (1 + DISTANCE_TIE)
-        begin, n_nearer, n_tied = found, 0.0, 0.0
-        for i in range(lo, hi):
-            d = values[at(i)]
-            if d <= far:
-                row = neighbours[at(i)]
-                draws = copies[at(row)] - (1 if row == query else 0)
-                if draws > 0:
-                    n_nearer += draws if d < near else 0.0
-                    n_tied += 0.0 if d < near else draws
-                    values[found], neighbours[found] = draws if d < near else -draws, row
-                    found += 1
         prior = -1.0 if c == own else class_sizes[b, c] / (n_draws - class_sizes[b, own])
         pull = prior * copies[query] / (n_draws * n_places)
-        for i in range(begin, found):  # tied rows were marked negative
-            values[i] *= pull if values[i] > 0 else -pull * (n_places - n_nearer) / n_tied
-    n_found[b, q] = found
+        shared = -pull * (n_places - n_nearer) / n_tied
+        for i in range(lo, hi):  # tied rows were marked negative
+            values[at(i)] *= pull if values[at(i)] > 0 else shared
+    n_found[b, q] = hi

@@ -93,8 +93,11 @@ class TakingTurns(CpuDevice):
         return result
 
 
-@pytest.fixture(params=[*METHODS, "shortlist"])
+@pytest.fixture(params=[*METHODS, "shortlist", "rough"])
 def name(request, monkeypatch):
+    if request.param == "rough":
+        monkeypatch.setattr(relieff, "WIDE", 1)
+        return "relieff"
     if request.param == "shortlist":
         monkeypatch.setattr(relieff, "pays", lambda *_: True)
         return "relieff"

@@ -72,7 +72,7 @@ def test_merging_mutual_neighbours_changes_no_score(selector, block_bytes, monke
     counts = np.random.default_rng(0).integers(4, size=(3, len(y)))
     monkeypatch.setattr("gpufs.backend.cpu.BLOCK_BYTES", block_bytes)
     model = selector(categorical_features=categorical)
-    monkeypatch.setattr("gpufs.selection.relief.WIDE", np.inf)
-    apart = model.score_resamples(X, y, counts)
-    monkeypatch.setattr("gpufs.selection.relief.WIDE", 0)
-    assert_allclose(model.score_resamples(X, y, counts), apart, rtol=0, atol=1e-14)
+    merged = model.score_resamples(X, y, counts)
+    for module in ("relieff", "multisurf"):
+        monkeypatch.setattr(f"gpufs.selection.{module}.count_pairs_once", lambda *_: None)
+    assert_allclose(model.score_resamples(X, y, counts), merged, rtol=0, atol=1e-14)

@@ -119,10 +119,10 @@ def launch_everything(device="cuda"):
     """Tiny studies that between them launch every kernel. Returns their results."""
     assert device == "cpu" or choice._computes(get_device(device))
     small = {"folds": 2, "permutations": 0}
-    results = [
-        study(mixed_data(1, 24, 12), device, k=[2, 3, 5], bags=[0, 2], **small),
-        study(mixed_data(2, 36, 10, 2, kinds=("numeric", "tied")), device, k="matched", **small),
-    ]
+    results = [study(mixed_data(1, 24, 12), device, k=[2, 3, 5], bags=[0, 2], **small)]
+    with mock.patch("gpufs.selection.relieff.WIDE", 1):  # the way of wide tables
+        plain = mixed_data(2, 36, 10, 2, kinds=("numeric", "tied"))
+        results.append(study(plain, device, k="matched", **small))
     with mock.patch("gpufs.selection.relieff.pays", return_value=True):  # the way of tall tables
         keys = {"selectors": ["relieff"], "relieff": {"n_neighbors": 2}, "classifiers": LIBRARY}
         few_trees = {"random_forest": {"n_estimators": 2}}
