@@ -161,6 +161,8 @@ class Exchanges:
     def shuffled(self, rng: np.random.Generator) -> np.ndarray:
         units, unit = self.units, self.units.of_sample
         exchanged = _shuffled_within(units.holds.argmax(axis=1), self.kind, rng)
+        if self.pure.all():
+            return exchanged[unit].astype(np.int32)
         within = _shuffled_within(units.labels[self.first], self.cell[self.first], rng)
         return np.where(self.pure[unit], exchanged[unit], within[self.block]).astype(np.int32)
 

@@ -18,7 +18,7 @@ CACHE_LINE = 64
 
 class CpuDevice(Device):
     name = "cpu"
-    xp = array_api_compat.numpy
+    xp: Any = array_api_compat.numpy
     span = cached_span = 512  # a few rows of this width stay in the first-level cache
     tile = 48  # twice as many rows of that width stay in the second
 

@@ -45,6 +45,13 @@ def number_levels(device: Device, X: Array, columns: np.ndarray) -> tuple[Array,
     return codes, device.get(n_levels)
 
 
+def midranks(device: Device, X: Array) -> Array:
+    """Each cell's rank in its column, from 1. Ties share their mean, and a missing cell is NaN."""
+    ranks = device.empty(X.shape)
+    device.launch(_rank, X.shape[1], sort_columns(device, X, np.arange(X.shape[1])), X, ranks)
+    return ranks
+
+
 @kernel
 def _keys(
     task: int, slot: int, X: Array, columns: Array, row_mask: int, keys: Array, trailing: Array
@@ -102,3 +109,14 @@ def _number(
             n += entries[i] & 1
             codes[row, j] = n - 1
     n_levels[task] = max(n, 1)
+
+
+@kernel
+def _rank(j: int, slot: int, all_entries: Array, X: Array, ranks: Array) -> None:
+    entries, start = all_entries[j], 0
+    for end in range(1, len(entries) + 1):
+        if end == len(entries) or entries[end] & 1:
+            for i in range(start, end):
+                row = at(entries[i] >> 1)
+                ranks[row, j] = math.nan if math.isnan(X[row, j]) else (start + 1 + end) / 2
+            start = end

@@ -41,6 +41,13 @@ def sums_of_squares(batch: Batch) -> tuple[Array, Array]:
     return merge(sums.between, add), merge(sums.within, add)
 
 
+def between_shares(batch: Batch) -> Array:
+    """The share of each column's sum of squares that lies between the classes; 0 for a constant."""
+    between, within = batch.shared(sums_of_squares)
+    total = batch.device.xp.where(between > 0.0, between + within, 1.0)
+    return batch.table.ungroup(between / total)
+
+
 @team_kernel
 def _moments(
     task: int, slot: int, X: Array, n_plain: int, rows: Array, weights: Array, starts: Array,

@@ -7,7 +7,7 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, fill, routine, share, sync, team_kernel
 from gpufs.batch import Batch
-from gpufs.selection.moments import sums_of_squares
+from gpufs.selection.moments import between_shares
 
 WIDTH = 128  # pairs of a class and a resample that go along a column together
 
@@ -52,8 +52,7 @@ def rank_shares(batch: Batch) -> RankShares:
     list(device.in_blocks(walk, batch.n_resamples, 128 * table.n_samples * n_walked))
     if not table.n_indicators:
         return result
-    between, within = map(table.ungroup, batch.shared(sums_of_squares))
-    of_levels = between / xp.where(between > 0.0, between + within, 1.0)
+    of_levels = between_shares(batch)
     return result._replace(share=xp.where(device.put(table.categorical), of_levels, result.share))
 
 

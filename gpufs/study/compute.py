@@ -5,19 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from gpufs.classify import Classifier, predict
-from gpufs.classify.classifier import rows_of
+from gpufs.classify import Classifier
 from gpufs.measures import stability
 from gpufs.resampling import Purpose, Resamples
 from gpufs.selection import bagging
+from gpufs.study.cost import fit_cost, piece_cost, subset_cost
+from gpufs.study.held_out import Tested, held_out
 from gpufs.study.plan import Piece, Plan, Variant
 from gpufs.subsets import Subsets
 from gpufs.table import Table
 
 Outcome = dict[str, np.ndarray]  # of one piece; `Computation.outcomes` lists its arrays
-
-# Costs are rough nanoseconds on one core. They weigh the stages for the time left.
-SELECTION_COST = 1.5  # for each cell of the table, method and resample
 
 # Work is saved after each block, so time counts as memory: a CPU's block then takes a few seconds,
 # and a GPU's, which is far larger, is worked through far more quickly.
@@ -50,7 +48,7 @@ class Computation:
         return self.table.device.in_blocks(run, len(pieces), piece_bytes)
 
     def _run(self, pieces: Sequence[Piece]) -> list[Outcome]:
-        plan, n_folds, settings = self.plan, self.plan.n_folds, self.plan.settings
+        plan, n_folds = self.plan, self.plan.n_folds
         units = [plan.units_of(piece) for piece in pieces]
         folds = Resamples.join([plan.folds(*pair) for pair in zip(pieces, units, strict=True)])
 
@@ -59,30 +57,58 @@ class Computation:
             return plan.bags(units[n], folds.counts[i], Purpose.FOLD_BAGS, *pieces[n], fold)
 
         subsets = self.select(folds, draw)
-        measures = self.agreement(subsets)
-        outcomes = [{m: values[n] for m, values in measures.items()} for n in range(len(pieces))]
-        real = np.array([not piece.permutation for piece in pieces])
-        alike = self._likeness([own[real.repeat(n_folds)] for own in subsets]) if real.any() else {}
-        for place, n in enumerate(np.flatnonzero(real).tolist()):
-            own = [found[n * n_folds : (n + 1) * n_folds] for found in subsets]
-            outcomes[n] |= {name: values[place] for name, values in alike.items()}
-            outcomes[n] |= _chosen(own, self.on_all_rows if not pieces[n].repeat else [])
-        jobs = [(real, settings.protocols, list(settings.models.values()))]
-        if settings.signature:
-            jobs.append((~real, ("part",), [plan.first_model]))
-        for which, protocols, models in (job for job in jobs if job[0].any()):
-            rows = np.flatnonzero(which.repeat(n_folds))
-            own = [found[rows] for found in subsets]
-            scores = self._classify(folds[rows], own, protocols, models)
-            for place, n in enumerate(np.flatnonzero(which).tolist()):
-                part = {
-                    k: v[..., place * n_folds : (place + 1) * n_folds] for k, v in scores.items()
-                }
-                outcomes[n] |= part if real[n] else {}
-                if settings.signature:
-                    balanced = part["balanced_correct"][protocols.index("part"), 0]
-                    outcomes[n]["balanced_accuracy"] = balanced.cumsum(axis=1)[:, -1]
+        outcomes = _by_piece(self.agreement(subsets))
+        for shuffled, conclude in ((False, self._on_real), (True, self._on_shuffled)):
+            which = np.array([bool(piece.permutation) == shuffled for piece in pieces])
+            if which.any():
+                rows = which.repeat(n_folds)
+                found = conclude(folds[rows], [own[rows] for own in subsets])
+                for n, outcome in zip(np.flatnonzero(which).tolist(), _by_piece(found), strict=False):
+                    outcomes[n] |= outcome
+        for n, piece in enumerate(pieces):
+            if not piece.permutation:
+                in_folds = [own[n * n_folds : (n + 1) * n_folds] for own in subsets]
+                outcomes[n] |= _chosen(in_folds, [] if piece.repeat else self.on_all_rows)
         return outcomes
+
+    def _on_real(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
+        """For cross-validations on the real labels, which the arrays' first axis runs over."""
+        settings, n_folds = self.plan.settings, self.plan.n_folds
+        chosen = {"part": in_folds}
+        chosen["all"] = [whole[np.zeros(len(folds), int)] for whole in self.on_all_rows]
+        candidates = [subsets for protocol in settings.protocols for subsets in chosen[protocol]]
+        tested = self._test(folds, candidates, list(settings.models.values()))
+
+        def by_piece(values: np.ndarray) -> np.ndarray:
+            """From (n, protocols * cells, all folds) to (pieces, protocols, n, cells, folds)."""
+            shape = (len(settings.protocols), self.plan.n_cells, len(folds) // n_folds, n_folds)
+            return values.reshape(len(values), *shape).transpose(3, 1, 0, 2, 4)
+
+        sizes = np.hstack([subsets.sizes for subsets in candidates], dtype=np.int32)
+        found = self._likeness(in_folds) | {
+            "n_test": np.count_nonzero(folds.counts == 0, axis=1).reshape(-1, n_folds),
+            "fold_size": by_piece(sizes.T[None])[:, :, 0],
+            "n_correct": by_piece(tested.n_correct),
+            "balanced_correct": by_piece(tested.balanced_correct),
+        }
+        if settings.signature:
+            part = found["balanced_correct"][:, settings.protocols.index("part"), 0]
+            found["balanced_accuracy"] = _summed_in_order(part)
+        return found
+
+    def _on_shuffled(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
+        """Likewise. Only a signature needs their accuracy."""
+        if not self.plan.settings.signature:
+            return {}
+        [balanced] = self._test(folds, in_folds, [self.plan.first_model]).balanced_correct
+        by_piece = balanced.reshape(len(balanced), -1, self.plan.n_folds).swapaxes(0, 1)
+        return {"balanced_accuracy": _summed_in_order(by_piece)}
+
+    def _test(
+        self, folds: Resamples, candidates: list[Subsets], models: Sequence[Classifier]
+    ) -> Tested:
+        cost = subset_cost(self.plan, models)
+        return held_out(self.table, folds, candidates, models, lambda n: self.advance(n * cost))
 
     @cached_property
     def on_all_rows(self) -> list[Subsets]:
@@ -138,49 +164,14 @@ class Computation:
             parts.append(measures | {"zero_scored": folds.zero_scored[rows].mean(axis=1)})
         return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
 
-    def _classify(
-        self, folds: Resamples, in_folds: list[Subsets], protocols: Sequence[str],
-        models: Sequence[Classifier],
-    ) -> Outcome:  # fmt: skip
-        plan, n = self.plan, len(folds)
-        test_rows, real = rows_of(folds.counts == 0)
-        labels, class_sizes = folds.labels, folds.per_class(np.ones_like(folds.counts))
-        truth = np.where(real, np.take_along_axis(labels, test_rows, axis=1), -1)
-        worth = 1 / (plan.n_classes * np.take_along_axis(class_sizes, truth, axis=1))
 
-        jobs: dict[int, list[tuple[int, slice, Subsets]]] = {}  # those of one shape run together
-        for p, protocol in enumerate(protocols):
-            for cells, part, whole in zip(plan.cells, in_folds, self.on_all_rows, strict=True):
-                subsets = part if protocol == "part" else whole[np.zeros(n, int)]
-                jobs.setdefault(subsets.n_sizes, []).append((p, cells, subsets))
-        shape = (len(protocols), len(models), plan.n_cells, n)
-        n_correct, balanced = np.zeros(shape, np.int32), np.zeros(shape)
-        sizes = np.zeros((shape[0], *shape[2:]), np.int32)
+def _by_piece(arrays: Outcome) -> list[Outcome]:
+    return [dict(zip(arrays, own, strict=True)) for own in zip(*arrays.values(), strict=True)]
 
-        def run(alike: list[tuple[int, slice, Subsets]]) -> None:
-            for p, cells, subsets in alike:
-                sizes[p, cells] = subsets.sizes.T
-            if not models:
-                return
-            fold = np.tile(np.arange(n), len(alike))
-            joined = Subsets.join([subsets for _, _, subsets in alike])
-            predicted = predict(self.table, folds[fold], test_rows[fold], joined, models)
-            for i, (p, cells, _) in enumerate(alike):
-                right = predicted[:, i * n : (i + 1) * n] == truth[:, None]
-                n_correct[p, :, cells] = right.sum(axis=3).swapaxes(1, 2)
-                # Added in order, so that the padding, which varies with the block, changes no bit.
-                balanced[p, :, cells] = (right * worth[:, None]).cumsum(3)[..., -1].swapaxes(1, 2)
-            self.advance(len(joined) * joined.n_sizes * _subset_cost(plan, models))
 
-        for n_sizes, alike in jobs.items():
-            widest = max(subsets.features.shape[1] for _, _, subsets in alike)
-            job_bytes = n * (n_sizes * (2 * widest + 8 * shape[1] * truth.shape[1]))
-            job_bytes += 32 * n * self.table.n_samples
-            step = max(1, self.table.device.memory // (16 * job_bytes))
-            for start in range(0, len(alike), step):
-                run(alike[start : start + step])
-        scores = {"n_test": real.sum(axis=1), "n_correct": n_correct, "balanced_correct": balanced}
-        return scores | {"fold_size": sizes}
+def _summed_in_order(by_fold: np.ndarray) -> np.ndarray:
+    """So that the array's layout, which varies with the block, changes no bit."""
+    return by_fold.cumsum(axis=-1)[..., -1]
 
 
 def _chosen(in_folds: list[Subsets], on_all_rows: list[Subsets]) -> Outcome:
@@ -193,21 +184,3 @@ def _chosen(in_folds: list[Subsets], on_all_rows: list[Subsets]) -> Outcome:
             parts.append((np.full(len(row), v), row + first_fold, place + 1, feature, score))
     names = ("chosen_variant", "chosen_fold", "chosen_rank", "chosen_index", "chosen_score")
     return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
-
-
-def fit_cost(plan: Plan) -> float:
-    return SELECTION_COST * len(plan.labels) * plan.n_features * len(plan.settings.methods)
-
-
-def _subset_cost(plan: Plan, models: Sequence[Classifier]) -> float:
-    return sum(model.cost(len(plan.labels), plan.n_classes) for model in models)
-
-
-def piece_cost(plan: Plan, piece: Piece) -> float:
-    """What `Computation` reports to `advance` for this piece, in all."""
-    settings, models = plan.settings, list(plan.settings.models.values())
-    if piece.permutation:
-        classifying = _subset_cost(plan, models[: settings.signature])
-    else:
-        classifying = len(settings.protocols) * _subset_cost(plan, models)
-    return plan.n_folds * ((1 + plan.n_bags) * fit_cost(plan) + plan.n_cells * classifying)

@@ -9,7 +9,8 @@ from gpufs.data import Dataset, encode_labels
 from gpufs.data.wording import counted, listing
 from gpufs.errors import one_line, warn
 from gpufs.study.budget import block_bytes
-from gpufs.study.compute import Computation, Outcome, piece_cost
+from gpufs.study.compute import Computation, Outcome
+from gpufs.study.cost import piece_cost
 from gpufs.study.detail import Tables, detail_tables, stack_detail
 from gpufs.study.folder import Folder
 from gpufs.study.plan import SIGNATURE_PIECE, Piece, Plan

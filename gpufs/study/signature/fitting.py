@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from gpufs.batch import Batch
 from gpufs.classify.classifier import predict_with_evidence, rows_of
 from gpufs.resampling import Purpose, Resamples, stream
-from gpufs.selection.ranks import rank_shares
-from gpufs.study.compute import Computation, Outcome, fit_cost
+from gpufs.study.compute import Computation, Outcome
+from gpufs.study.cost import fit_cost
 from gpufs.study.plan import Piece, Plan
 from gpufs.study.signature.choice import try_candidates
+from gpufs.study.signature.significance import significance
 from gpufs.subsets import Subsets
 
 N_SPLITS = 50  # into halves, on the real labels and again on shuffled ones
 N_BASELINES = 20  # nested cross-validations on labels shuffled within batches
-TIE = 1e-9  # relative, between statistics
 
 
 def signature_cost(plan: Plan) -> float:
@@ -31,7 +30,7 @@ def fit_signature(work: Computation) -> Outcome:
     scores = chosen.scores[0, chosen.inside[0, 0]]
     outcome = {"cell": np.array(cell), "features": features, "scores": scores}
     outcome |= _nested(work, plan.settings.repeats) | {"baseline": np.array(_baseline(work))}
-    return outcome | _halves(work, cell, features) | _significance(work, features)
+    return outcome | _halves(work, cell, features) | significance(plan, work.table, features)
 
 
 def nested_accuracy(plan: Plan, nested: Outcome) -> float:
@@ -109,29 +108,3 @@ def _halves(work: Computation, cell: int, features: np.ndarray) -> Outcome:
     overlaps = np.reshape([len(a & b) / len(a | b) for a, b in pairs], (2, N_SPLITS))
     frequency = [np.mean([j in own for own in lists[: 2 * N_SPLITS]]) for j in features.tolist()]
     return {"overlaps": overlaps, "frequency": np.array(frequency)}
-
-
-def _significance(work: Computation, features: np.ndarray) -> Outcome:
-    """Each listed feature's Kruskal-Wallis statistic, against all features' on shuffled labels."""
-    plan, table, xp = work.plan, work.table, work.table.device.xp
-    n_permutations = plan.settings.permutations
-
-    def statistics(permutations: range) -> np.ndarray:
-        labels = np.array([plan.labels_of(n) for n in permutations])
-        ranks = rank_shares(
-            Batch(table, Resamples.of(np.ones(labels.shape), labels, plan.n_classes))
-        )
-        return xp.reshape(ranks.share * xp.clip(ranks.count - 1.0, min=0.0), (-1,))
-
-    def exceeding(block: slice) -> np.ndarray:
-        null = xp.sort(statistics(range(block.start + 1, block.stop + 1)), stable=False)
-        bars = table.device.put(observed * (1 - TIE))
-        return null.shape[0] - table.device.get(xp.searchsorted(null, bars))
-
-    observed = table.device.get(statistics(range(1)))[features]
-    item_bytes = 80 * (table.n_features + table.n_indicators) + 48 * table.n_samples
-    counts = sum(table.device.in_blocks(exceeding, n_permutations, item_bytes), 0 * features)
-    return {
-        "statistic": observed,
-        "p_values": (1 + counts) / (1 + n_permutations * table.n_features),
-    }

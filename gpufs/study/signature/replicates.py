@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
+from gpufs.backend import get_device
+from gpufs.backend.sorting import midranks
 from gpufs.data import Dataset
 
 FEWEST_FEATURES = 30  # with fewer, unrelated samples come close by chance
@@ -72,8 +73,7 @@ def joined_groups(groups: np.ndarray, sets: list[np.ndarray]) -> np.ndarray:
 
 def _standard_ranks(X: np.ndarray) -> np.ndarray:
     """Of the columns that vary, with missing cells in the middle. Ranks tame skewed values."""
-    present = ~np.isnan(X)
-    ranks = rankdata(np.where(present, X, np.inf), axis=0) - (present.sum(axis=0) + 1) / 2
-    ranks = np.where(present, ranks, 0)
+    middles = (np.count_nonzero(~np.isnan(X), axis=0) + 1) / 2
+    ranks = np.nan_to_num(midranks(get_device("cpu", threads=1), X) - middles)
     spread = ranks.std(axis=0)
     return (ranks[:, spread > 0] / spread[spread > 0]).astype(np.float32)

@@ -1,0 +1,53 @@
+"""Each listed feature's Kruskal-Wallis statistic, against all features' on shuffled labels."""
+
+import numpy as np
+
+from gpufs.backend import Array
+from gpufs.backend.sorting import midranks
+from gpufs.batch import Batch
+from gpufs.resampling import Resamples
+from gpufs.selection.moments import between_shares
+from gpufs.study.compute import Outcome
+from gpufs.study.plan import Plan
+from gpufs.table import Table
+
+TIE = 1e-9  # relative, between statistics
+
+
+def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
+    device, xp, n_permutations = table.device, table.device.xp, plan.settings.permutations
+    labels = np.array([plan.labels_of(n) for n in range(1 + n_permutations)])
+    labellings = Resamples.of(np.ones(labels.shape, np.int32), labels, plan.n_classes)
+    observed = device.get(_statistics(_ranked(table, features), labellings[:1]))[0]
+    shuffled, bars = labellings[1:], observed * (1 - TIE)
+
+    def among_columns(columns: slice) -> np.ndarray:
+        ranked = _ranked(table, np.arange(columns.start, columns.stop))
+
+        def exceeding(block: slice) -> np.ndarray:
+            null = _statistics(ranked, shuffled[block])
+            null = xp.sort(null[null >= float(bars.min())], stable=False)
+            return null.shape[0] - device.get(xp.searchsorted(null, device.put(bars)))
+
+        item_bytes = 80 * (ranked.n_features + ranked.n_indicators) + 48 * table.n_samples
+        return sum(device.in_blocks(exceeding, n_permutations, item_bytes), 0 * features)
+
+    column_bytes = 48 * table.n_samples * (1 + table.n_indicators / table.n_features)
+    counts = sum(device.in_blocks(among_columns, table.n_features, column_bytes))
+    p_values = (1 + counts) / (1 + n_permutations * table.n_features)
+    return {"statistic": observed, "p_values": np.asarray(p_values)}
+
+
+def _ranked(table: Table, columns: np.ndarray) -> Table:
+    """Every labelling draws all rows, so they share one ranking. Levels stay as they are."""
+    device, xp = table.device, table.device.xp
+    values = xp.take(table.X, device.put(columns, "int64"), axis=1)
+    ranks = xp.where(device.put(table.categorical[columns]), values, midranks(device, values))
+    return Table(device, ranks, table.n_levels[columns])
+
+
+def _statistics(ranked: Table, labellings: Resamples) -> Array:
+    """(n_labellings, n_features)."""
+    xp = ranked.device.xp
+    freedom = xp.clip(xp.astype(ranked.n_present, xp.float64) - 1.0, min=0.0)
+    return between_shares(Batch(ranked, labellings)) * freedom
