@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.backend import Array, Device
-from gpufs.backend.kernels import at, fill, share, team_kernel
+from gpufs.backend.kernels import at, share, team_kernel
 from gpufs.backend.sorting import number_levels, sort_columns
 
 DISTANCE_TIE = 1e-10  # distances between rows within this relative margin are tied
@@ -25,9 +25,9 @@ class Table:
         self.n_samples, self.n_features = X.shape
         self.n_levels = np.zeros(self.n_features, np.int64) if n_levels is None else n_levels
         self.categorical = self.n_levels > 0
-        survey = device.empty((2, self.n_features))
-        device.launch(_survey, -(-self.n_features // device.span), X, device.span, survey)
-        self.largest, self._n_missing = device.get(survey)  # absolute; both are on the host
+        survey = [device.zeros((self.n_features,)) for _ in range(2)]
+        device.launch(_survey, -(-self.n_features // device.span), X, device.span, *survey)
+        self.largest, self._n_missing = map(device.get, survey)  # of each column, on the host
         self.has_missing = self._n_missing > 0
         kind = np.where(self.categorical, 2, self.has_missing)
         self.n_plain = int(np.sum(kind == 0))  # numeric, with no missing cell
@@ -160,12 +160,12 @@ def spread(widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @team_kernel
-def _survey(task: int, slot: int, X: Array, span: int, survey: Array) -> None:
+def _survey(
+    task: int, slot: int, X: Array, span: int, all_largest: Array, all_missing: Array
+) -> None:
     """Some columns' largest absolute values, and how many of their cells are missing."""
     lo = task * span
-    largest, n_missing = survey[0, lo : lo + span], survey[1, lo : lo + span]
-    fill(largest, 0.0, len(largest))
-    fill(n_missing, 0.0, len(largest))
+    largest, n_missing = all_largest[lo : lo + span], all_missing[lo : lo + span]
     for i in range(X.shape[0]):
         row = X[i, lo : lo + span]
         for j in share(len(row)):
