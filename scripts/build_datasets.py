@@ -19,7 +19,7 @@ import pandas as pd
 import rdata
 
 from gpufs.data import Dataset
-from gpufs.data.names import make_unique
+from gpufs.names import make_unique
 
 SETS = Path(__file__).resolve().parents[1] / "gpufs" / "data" / "sets"
 ANIMALS = ["mammal", "bird", "reptile", "fish", "amphibian", "insect", "invertebrate"]

@@ -7,12 +7,12 @@ from gpufs.data.contents import Contents, Sheet
 from gpufs.data.dataset import Dataset
 from gpufs.data.features import encode_features
 from gpufs.data.joining import join
-from gpufs.data.names import make_unique, numbered
 from gpufs.data.request import Request
 from gpufs.data.spelling import LABEL_NAMES, Lookup
 from gpufs.data.transforms import transform_in_place
 from gpufs.data.wording import counted, listing, shown
 from gpufs.errors import InputError, unknown, warn
+from gpufs.names import make_unique, numbered
 
 
 def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: str) -> Dataset:
@@ -29,9 +29,9 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
     y = labels.clean(column, contents, request.classes)
     contents.notes.insert(0, f"Label: {shown(column.name)}.")
     if contents.sample_names is None:
-        contents.sample_names = list(numbered("sample", len(y)))
+        contents.sample_names = numbered("sample", len(y))
     elif column.name == labels.PREFIX:
-        contents.sample_names = list(make_unique(contents.sample_names))
+        contents.sample_names = make_unique(contents.sample_names)
     groups = request.groups or labels.default_groups(contents, request, label)
     batch = request.batch or labels.default_batch(contents, request, label)
     extras = {
@@ -110,7 +110,7 @@ class Columns:
             return found
         self._others = self._others or [
             Lookup(self.contents.symbols or []),
-            Lookup(list(make_unique(self.full_names))),
+            Lookup(make_unique(self.full_names)),
         ]
         return self._others[0].find(name) or self._others[1].find(name)
 
@@ -119,7 +119,7 @@ def _drop(contents: Contents, request: Request, finder: Columns, sheet: Sheet | 
     if not request.drop:
         return
     if contents.sample_names is None:
-        contents.sample_names = list(numbered("sample", len(contents.rows)))
+        contents.sample_names = numbered("sample", len(contents.rows))
     samples = Lookup(contents.sample_names)
     annotations = contents.annotations + ([] if sheet is None else sheet.columns)
     no_features = Lookup(contents.unused + [column.name for column in annotations])

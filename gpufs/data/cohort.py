@@ -19,7 +19,6 @@ from gpufs.data.features import encode_features
 from gpufs.data.identifiers import set_ids_aside
 from gpufs.data.joining import join
 from gpufs.data.matching import match_features
-from gpufs.data.names import make_unique, numbered
 from gpufs.data.orientation import orient
 from gpufs.data.readers.files import naming, split_part, stem
 from gpufs.data.request import COLUMNS, ROWS, Request
@@ -27,6 +26,7 @@ from gpufs.data.spelling import fold
 from gpufs.data.transforms import transform_in_place
 from gpufs.data.wording import counted, listing
 from gpufs.errors import InputError, warn
+from gpufs.names import make_unique, numbered
 
 FEWEST_VALUES = 10  # distinct ones in a row, for its copy to be no accident
 
@@ -95,9 +95,9 @@ def _read(
     table = Dataset(
         X.repeat(twice, axis=0) if twice > 1 else X,
         np.arange(twice * len(X)) % 2,
-        feature_names=make_unique(names[columns]),
+        feature_names=np.array(make_unique(names[columns]), dtype=object),
         symbols=contents.symbols_of(columns),
-        sample_names=make_unique(list(sample_names) * twice),
+        sample_names=np.array(make_unique(sample_names * twice), dtype=object),
         categorical=categorical,
         levels=contents.levels,
         name=stem(path),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from gpufs.data import encoding
 from gpufs.data.limits import check_size
-from gpufs.data.names import checked_feature_names, checked_sample_names
+from gpufs.data.name_checks import checked_feature_names, checked_sample_names
 from gpufs.data.wording import class_counts, counted, listing, shown
 from gpufs.errors import InputError
 

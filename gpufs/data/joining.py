@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.identifiers import all_differ
-from gpufs.data.names import numbered, repeated
 from gpufs.data.request import COLUMNS
 from gpufs.data.spelling import LABEL_NAMES, SAMPLE_ID, counts_rows, fold
 from gpufs.data.wording import counted, listing, shown
 from gpufs.errors import InputError, warn
+from gpufs.names import numbered, repeated
 
 
 class Match(NamedTuple):
@@ -47,7 +47,7 @@ def _matches(ids: list[str], columns: list[Annotation]) -> Iterator[Match]:
 
 def best_match(contents: Contents, sheet: Sheet) -> Match | None:
     """The column of the sheet that shares the most ids with the samples."""
-    own = contents.sample_names or list(numbered("sample", len(contents.rows)))
+    own = contents.sample_names or numbered("sample", len(contents.rows))
     choices = [own]
     choices += [
         texts

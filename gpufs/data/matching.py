@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gpufs.data.names import numbered
+from gpufs.names import numbered
 
 _LATER_COPY = re.compile(r"(.+)_\d+")
 
@@ -23,7 +23,7 @@ def match_features(
     """
     if list(wanted) == list(names):
         return np.arange(len(names))
-    if all(list(own) == list(numbered("feature", len(own))) for own in (wanted, names)):
+    if all(list(own) == numbered("feature", len(own)) for own in (wanted, names)):
         return np.full(len(wanted), -1)  # names that we made up, for tables of two widths
     ours, theirs = _keys(wanted, wanted_symbols), _keys(names, symbols)
     places = {key: j for j, own in enumerate(theirs) for key in own}

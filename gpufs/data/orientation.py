@@ -9,12 +9,12 @@ from gpufs.data import labels
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.identifiers import feature_ids, name_features, probe, set_ids_aside, too_varied
 from gpufs.data.joining import best_match, no_match
-from gpufs.data.names import numbered, repeated
 from gpufs.data.notation import is_missing
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
 from gpufs.data.spelling import FEATURE_ID, SYMBOL, describes_features, fold
 from gpufs.data.wording import listing, shown
 from gpufs.errors import InputError, unknown
+from gpufs.names import numbered, repeated
 
 # The tallies that HTSeq and STAR write among the genes.
 _TALLY = re.compile(
@@ -135,7 +135,7 @@ def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Co
     about = [grid.column(j) for j in np.flatnonzero(is_about).tolist() if j not in padding]
     ids = feature_ids(about)
     if ids is None:
-        names = list(numbered("feature", len(grid.cells)))
+        names = numbered("feature", len(grid.cells))
     else:
         names = [own or first for own, first in zip(ids.texts, about[0].texts, strict=True)]
     contents = Contents(

@@ -10,6 +10,7 @@ from gpufs.backend import DEVICES
 from gpufs.classify import CLASSIFIERS, Classifier
 from gpufs.classify.library import Custom
 from gpufs.errors import InputError, unknown
+from gpufs.names import make_unique
 from gpufs.parameters import (
     as_tuple,
     check_choice,
@@ -109,7 +110,8 @@ class Settings:
         self.methods = {name: built.get(name) or METHODS[name]() for name in self.selectors}
         for entry in as_tuple("classifiers", self.classifiers, may_be_empty=True):
             if not isinstance(entry, str):
-                self.models[_free_name(type(entry).__name__, self.models)] = Custom(entry)
+                name = make_unique([*self.models, type(entry).__name__])[-1]
+                self.models[name] = Custom(entry)
             elif entry in rest and entry not in _tunable():
                 self.models[entry] = Custom(rest[entry])
             else:
@@ -231,9 +233,3 @@ def _plain(value: Any) -> Any:
 
 def _distinct(values: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(values))
-
-
-def _free_name(name: str, taken: Iterable[str]) -> str:
-    taken = set(taken)
-    options = (name if n == 1 else f"{name}_{n}" for n in range(1, len(taken) + 2))
-    return next(option for option in options if option not in taken)

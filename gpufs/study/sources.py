@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from gpufs.data import Dataset, Unavailable, load
 from gpufs.data.cohort import Cohort, load_cohort
-from gpufs.data.names import make_unique
 from gpufs.errors import InputError
+from gpufs.names import make_unique
 from gpufs.study.settings import DATA, Settings
 
 

@@ -8,12 +8,12 @@ import numpy as np
 from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.identifiers import name_features
 from gpufs.data.limits import check_size
-from gpufs.data.names import numbered
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
 from gpufs.data.spelling import FEATURE_ID, SAMPLE_ID, SYMBOL, Lookup, fold, tidy
 from gpufs.data.wording import listing, shown
 from gpufs.data.words import number_text
 from gpufs.errors import InputError, unknown
+from gpufs.names import numbered
 
 _TABLE_NAMES = ("x", "data", "fea", "features")
 _LABEL_NAMES = ("class", "label", "y", "labels", "classes", "gnd", "target")
@@ -84,7 +84,7 @@ def from_variables(
     ids = [n for n in of_samples if n in per_sample and len(set(vectors[n])) == n_samples]
     contents = Contents(
         cells,
-        vectors[of_features[0]] if of_features else list(numbered("feature", n_features)),
+        vectors[of_features[0]] if of_features else numbered("feature", n_features),
         sample_names=vectors[ids[0]] if ids else None,
         annotations=[Annotation(name, vectors[name]) for name in per_sample],
         label=label,

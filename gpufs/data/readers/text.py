@@ -7,7 +7,6 @@ from itertools import chain
 from pathlib import Path
 
 from gpufs.data.contents import Contents, Grid, Sheet
-from gpufs.data.names import repeated
 from gpufs.data.readers import orange
 from gpufs.data.readers.files import open_text, suffix
 from gpufs.data.readers.layout import find_layout, opening, read_grid
@@ -15,6 +14,7 @@ from gpufs.data.readers.records import split_lines
 from gpufs.data.request import Request
 from gpufs.data.wording import shown
 from gpufs.errors import InputError
+from gpufs.names import repeated
 
 _DELIMITERS = "\t;,| "  # in order of preference
 _QUOTED = re.compile(r'"[^"]*"')
