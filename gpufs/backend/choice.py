@@ -12,6 +12,7 @@ from gpufs.backend.cuda_driver import ask_driver
 from gpufs.backend.device import Array, Device
 from gpufs.backend.kernels import leader, share, team_kernel, team_sum
 from gpufs.errors import InputError
+from gpufs.extras import install_hint
 from gpufs.parameters import check_choice
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -70,14 +71,14 @@ def described(error: Exception) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())[:300].rstrip(":.")
 
 
-def install_command(extra: str) -> str:
+def gpu_install_hint(extra: str) -> str:
     """For the extra "cuda" or "cuml", in the version that suits this machine's driver."""
-    return f"pip install 'gpufs[{extra}{12 if ask_driver().version == 12 else 13}]'"
+    return install_hint(f"{extra}{12 if ask_driver().version == 12 else 13}")
 
 
 def _remedy() -> str:
     needs = "a working driver for CUDA 12 or newer, and " if ask_driver().fault else ""
-    return f"GPU support needs {needs}`{install_command('cuda')}`."
+    return f"GPU support needs {needs}{gpu_install_hint('cuda')}."
 
 
 def _missing_packages() -> str:

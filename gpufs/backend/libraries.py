@@ -6,7 +6,7 @@ from importlib import import_module
 from inspect import signature
 from typing import Any
 
-from gpufs.backend.choice import described, install_command
+from gpufs.backend.choice import described, gpu_install_hint
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.device import Device
 
@@ -57,7 +57,7 @@ def fallback_note(device: Device) -> str:
         return ""
     return (
         f"Library classifiers run on the CPU, with scikit-learn: {cuml_fault()}. "
-        f"To run them on the GPU: `{install_command('cuml')}`."
+        f"To run them on the GPU, add {gpu_install_hint('cuml')}."
     )
 
 

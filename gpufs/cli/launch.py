@@ -19,6 +19,7 @@ from yaml import YAMLError
 
 from gpufs.cli.job import run_alone
 from gpufs.errors import InputError, one_line, unknown
+from gpufs.extras import install_hint
 from gpufs.study.settings import SIGNATURE, defaults
 
 SCRATCH = Path(".gpufs")  # for Hydra's and the launchers' own files, which cluster nodes must see
@@ -91,7 +92,7 @@ def _explained(error: Any) -> InputError:
     if getattr(error, "options", None):
         group, _, name = error.missing_cfg_file.rpartition("/")
         if "submitit" in name and not find_spec("submitit"):
-            return InputError("That launcher needs an extra: pip install 'gpufs[slurm]'.")
+            return InputError(f"That launcher needs {install_hint('slurm')}.")
         return unknown(group, name, error.options)
     if found := re.match(r"Could not override '(?!hydra)([^']+)'", message):
         return unknown("key", found[1], _flat_keys())

@@ -20,6 +20,7 @@ from scipy.sparse import csr_array
 import gpufs
 from gpufs.backend import choice, cuda_driver, device_of, get_device, to_host
 from gpufs.cli.job import where
+from gpufs.extras import install_hint
 
 NO_GPU = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
 EXTRAS = ("cuda", "cuml")
@@ -97,7 +98,7 @@ def test_without_a_usable_gpu_cuda_fails_and_auto_falls_back(
     assert (device.name, device.threads, bool(device.note)) == ("cpu", 2, has_gpu)
     for message in filter(None, (str(raised.value), device.note)):
         assert cause in message
-        assert f"pip install 'gpufs[{extra}]'" in message
+        assert install_hint(extra) in message
         assert "\n" not in message
 
 
@@ -108,14 +109,14 @@ def test_an_unused_gpu_is_explained_in_python_on_the_terminal_and_in_the_record(
     assert record["device"] == "cpu"
     assert where(record) == (
         "Running on: CPU, 1 thread (no usable GPU found). The GPU is not used: CuPy is not "
-        "installed. GPU support needs `pip install 'gpufs[cuda13]'`."
+        f"installed. GPU support needs {install_hint('cuda13')}."
     )
 
 
 def test_cupy_arrays_without_numba_cuda_name_the_install_command(machine, monkeypatch):
     machine.packages, device = {"cupy"}, StrictDevice()
     monkeypatch.setattr(choice, "is_cupy_array", device.holds)
-    with pytest.raises(gpufs.InputError, match=r"numba-cuda is not installed.*gpufs\[cuda13\]"):
+    with pytest.raises(gpufs.InputError, match=r"numba-cuda is not installed.*the cuda13 extra"):
         gpufs.Fisher().fit(device.zeros((4, 3)), [0, 0, 1, 1])
 
 
@@ -138,7 +139,7 @@ def test_the_command_refuses_cuda_before_it_reads_the_data(tmp_path):
     [line] = done.stderr.strip().splitlines()
     assert done.returncode != 0
     assert "NVIDIA driver" in line
-    assert "pip install 'gpufs[cuda1" in line
+    assert install_hint("cuda12") in line or install_hint("cuda13") in line
     assert not list(tmp_path.iterdir())
 
 

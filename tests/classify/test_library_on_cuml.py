@@ -17,6 +17,7 @@ from gpufs.backend.libraries import cuml_fault
 from gpufs.classify import CLASSIFIERS
 from gpufs.classify.library import Custom
 from gpufs.cli.job import where
+from gpufs.extras import install_hint
 
 pytestmark = pytest.mark.cuda_offline
 
@@ -148,7 +149,7 @@ def test_a_gpu_without_cuml_uses_scikit_learn_and_says_so(
     assert results.run["ran_on"]["nb"] == "gpufs on cuda"
     assert results.run["ran_on"]["logistic"] == "sklearn on cpu"
     assert cause in where(results.run)
-    assert "pip install 'gpufs[cuml1" in where(results.run)
+    assert any(install_hint(extra) in where(results.run) for extra in ("cuml12", "cuml13"))
     assert_same_study(results, study(data, "cpu", **keys))
     assert study(data, "cuda", classifiers=["nb"], **KEYS).run["device_note"] == ""
 

@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from gpufs.data.wording import listing
 from gpufs.errors import InputError
+from gpufs.extras import install_hint
 
 NOT_TEXT = (
     "This is not UTF-8 text. If it is a text table, save it as CSV UTF-8; if not, give it the "
@@ -107,9 +108,7 @@ def optional(module: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f"This format needs {module}. Install gpufs with its hdf5 extra: pip install '.[hdf5]'."
-        ) from error
+        raise InputError(f"This format needs {module}. Add {install_hint('hdf5')}.") from error
 
 
 @contextmanager
