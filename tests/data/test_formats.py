@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import io, sparse
-from table_files import random_table, refusal, save, write_h5ad, write_workbook
+from table_files import random_table, refusal, save, write_h5ad, write_mat5, write_workbook
 
 from gpufs.data import load
 from gpufs.errors import GpufsWarning
@@ -210,3 +210,10 @@ def test_libsvm_features_are_named_by_their_index(tmp_path):
     data = load(save(tmp_path / "t.txt", "# note\n1 0:5 2:1\n-1\n1 1:2 # more\n"))
     assert list(data.feature_names) == ["feature_0", "feature_1", "feature_2"]
     assert_array_equal(data.X, [[5, 0, 1], [0, 0, 0], [0, 2, 0]])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sparse_matlab_file_draws_no_warning(tmp_path):
+    table = random_table(0)
+    data = load(write_mat5(tmp_path / "t.mat", table, as_sparse=True))
+    assert_array_equal(data.X, table.X)

@@ -1,6 +1,7 @@
 """MATLAB files: up to version 7 through SciPy, and 7.3, which is HDF5, through h5py."""
 
 import math
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,14 +24,25 @@ _PLAIN = {"double", "single", "logical", "sparse", "char", "cell"} | {
 def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     with path.open("rb") as file:
         version, _ = io.matlab.matfile_version(file)
-    if version < 2:
-        variables = io.whosmat(path)
-        get = cache(lambda name: io.loadmat(path, variable_names=[name])[name])
-        shapes = _some({name: shape for name, shape, kind in variables if kind in _PLAIN})
-        last, shape = list(shapes.items())[-1]
-        check_size(math.prod(shape[:1]), math.prod(shape[1:]))
-        get(last)  # listing the variables does not show a truncation, but this does
-        return from_variables(shapes, get, request, sheet)
+    return (_read_plain if version < 2 else _read_hdf5)(path, request, sheet)
+
+
+def _read_plain(path: Path, request: Request, sheet: Sheet | None) -> Contents:
+    @cache
+    def get(name: str) -> Any:
+        with warnings.catch_warnings():
+            # Either sparse type will do, and SciPy 1.14 has no argument to choose one.
+            warnings.filterwarnings("ignore", "(?s).*spmatrix", DeprecationWarning)
+            return io.loadmat(path, variable_names=[name])[name]
+
+    shapes = _some({name: shape for name, shape, kind in io.whosmat(path) if kind in _PLAIN})
+    last, shape = list(shapes.items())[-1]
+    check_size(math.prod(shape[:1]), math.prod(shape[1:]))
+    get(last)  # listing the variables does not show a truncation, but this does
+    return from_variables(shapes, get, request, sheet)
+
+
+def _read_hdf5(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     with optional("h5py").File(path, "r") as file:
         shapes = {
             name: _shape(node)
