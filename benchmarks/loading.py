@@ -54,6 +54,7 @@ def peak_bytes() -> int:
 
 def read_once(reader: str, path: str) -> None:
     import_module("gpufs.data.readers.text")
+    import_module("gpufs.backend.memory")
     before, start, cpu = peak_bytes(), time.perf_counter(), time.process_time()
     if reader == "gpufs":
         load(path)

@@ -2,7 +2,6 @@
 
 import os
 
-from gpufs.backend.memory import free_memory
 from gpufs.errors import InputError
 
 MAX_CELLS = 20_000_000_000
@@ -11,6 +10,8 @@ N_THREADS = min(os.cpu_count() or 1, 4)
 
 def check_size(n_rows: int, n_columns: int, *, copies: float = 1) -> None:
     """Refuse a table that can't be held `copies` times as float64, before it is allocated."""
+    from gpufs.backend.memory import free_memory  # the built-in sets load without the back end
+
     cells = int(n_rows) * int(n_columns)
     needed = 8 * cells * copies
     free = free_memory()

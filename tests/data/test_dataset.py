@@ -85,10 +85,16 @@ def test_describe():
     ]
 
 
-def test_import_leaves_the_readers_libraries_alone():
-    code = (
-        "import sys, gpufs, pandas; before = set(sys.modules); from gpufs.data import Dataset;"
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before})"
-    )
-    run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert not {"pyarrow", "pooch", "h5py", "anndata", "scipy", "sklearn"} & {*run.stdout.split()}
+def test_the_microarray_sets_load_without_the_readers_libraries_or_the_back_end():
+    code = """
+import sys, gpufs, pandas
+before = set(sys.modules)
+for name in ("colon", "leukemia", "srbct"):
+    gpufs.load(name)
+print(*set(sys.modules) - before)
+"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "gpufs.data.embedded" in loaded
+    assert "gpufs.backend" not in loaded
+    heavy = {"pyarrow", "pooch", "h5py", "anndata", "scipy", "sklearn", "numba", "psutil"}
+    assert not heavy & {name.split(".")[0] for name in loaded}
