@@ -55,7 +55,7 @@ def test_truncated_files(kind, share, tmp_path):
     [
         ("t.csv", b"<!DOCTYPE html>\n<html>,a\n", "web page"),
         ("t.csv", b"version https://git-lfs.github.com/spec/v1\noid 1\n", "Git LFS"),
-        ("t.csv", gzip.compress(b"a,class\n1,x\n2,y\n"), "extension of its format"),
+        ("t.csv", gzip.compress(b"a,class\n1,x\n2,y\n", mtime=0), "extension of its format"),
         ("t.csv", b"a,b,class\n", "header but no data"),
         ("t.rds", b"x", "R's own files"),
         ("t.cls", b"2 2 1\n# a b\n0 1\n", "Give it as samples="),
