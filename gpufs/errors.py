@@ -23,14 +23,19 @@ def one_line(error: BaseException) -> str:
     return " ".join((str(error) if plain else f"{type(error).__name__}: {error}").split())
 
 
-def unknown(what: str, given: object, choices: Iterable[object]) -> InputError:
-    """The error for a name that is not among `choices`, pointing to the nearest one."""
+def unknown(what: str, given: object, choices: Iterable[object], advice: str = "") -> InputError:
+    """The error for a name that is not among `choices`, pointing to the nearest one.
+
+    `advice` takes the place of the list of choices.
+    """
     names = [str(choice) for choice in choices]
     by_folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(str(given).casefold(), by_folded, n=1, cutoff=0.4)
     message = f"Unknown {what} {given!r}."
     if nearest:
         message += f" Did you mean {by_folded[nearest[0]]!r}?"
-    if not nearest or len(names) <= 16:
+    if advice:
+        message += f" {advice}"
+    elif not nearest or len(names) <= 16:
         message += f" Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else '.'}"
     return InputError(message)

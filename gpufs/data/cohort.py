@@ -12,12 +12,13 @@ import numpy as np
 
 from gpufs.data import labels as labelling
 from gpufs.data import readers
-from gpufs.data.assembly import Columns
-from gpufs.data.contents import Contents, Grid, Sheet
+from gpufs.data.classes import clean
+from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.dataset import Dataset
+from gpufs.data.encoding import level_text
 from gpufs.data.features import encode_features
 from gpufs.data.identifiers import set_ids_aside
-from gpufs.data.joining import join
+from gpufs.data.joining import add_sheet
 from gpufs.data.matching import match_features
 from gpufs.data.orientation import orient
 from gpufs.data.readers.files import naming, split_part, stem
@@ -26,7 +27,7 @@ from gpufs.data.spelling import fold
 from gpufs.data.transforms import transform_in_place
 from gpufs.data.wording import counted, listing
 from gpufs.errors import InputError, warn
-from gpufs.names import make_unique, numbered
+from gpufs.names import make_unique
 
 FEWEST_VALUES = 10  # distinct ones in a row, for its copy to be no accident
 
@@ -61,7 +62,7 @@ def load_cohort(source: Any, data: Dataset, samples: Any = None) -> Cohort:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"validate takes a path or a Dataset, not a {type(source).__name__}.")
     path, part = split_part(os.fspath(source))
-    request = Request(**data.read_with, part=part, has_sheet=samples is not None)
+    request = Request(**data.read_with, part=part)
     sheet = None if samples is None else readers.read_sheet(samples, request.label)
     with naming(path.name):
         return _matched(*_read(path, request, sheet, data), data)
@@ -71,43 +72,36 @@ def _read(
     path: Path, request: Request, sheet: Sheet | None, data: Dataset
 ) -> tuple[Dataset, list[str]]:
     """The table, under stand-in labels; and its own labels, or "" for each that it lacks."""
-    _, found = readers.read(path, request, sheet)
-    if isinstance(found, Grid):
-        ways = [orient(found, replace(request, orientation=way), sheet) for way in (ROWS, COLUMNS)]
-        contents = max(ways, key=lambda way: (_match(way, _kept(way), data) >= 0).sum())
-    else:
-        contents = found
-        set_ids_aside(contents, request)
-    from_sheet = [] if sheet is None else join(contents, sheet, request.drop)
-    contents.annotations = from_sheet + contents.annotations
-    own: Any = [None] * len(contents.rows)
-    if label := _label(contents, request, from_sheet):
-        own = labelling.clean(labelling.take(contents, label, "label"), contents, [])
-    elif sheet is not None:
-        warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
-    finder, sample_names = Columns(contents), contents.sample_names or numbered("sample", len(own))
-    contents.aside.update(j for name in request.drop for j in finder.find(name))
-    names, columns = np.array(finder.full_names, object), _kept(contents)
-    source = _match(contents, columns, data)
-    marked = np.isin(np.arange(len(columns)), source[data.categorical])
-    X, categorical = encode_features(contents, columns, marked, list(sample_names))
-    twice = 1 + (len(X) == 1)  # a Dataset has two classes, and so two samples
-    table = Dataset(
-        X.repeat(twice, axis=0) if twice > 1 else X,
-        np.arange(twice * len(X)) % 2,
-        feature_names=np.array(make_unique(names[columns]), dtype=object),
-        symbols=contents.symbols_of(columns),
-        sample_names=np.array(make_unique(sample_names * twice), dtype=object),
-        categorical=categorical,
-        levels=contents.levels,
-        name=stem(path),
-    )
+    contents = _contents(path, request, sheet, data)
+    own = _own_labels(contents, request, sheet)
+    contents.aside.update(j for name in request.drop for j in contents.find_feature(name))
+    table = _as_dataset(contents, data, stem(path))
     if request.transform:
         transform_in_place(table, request.transform)
-    return table, ["" if label is None else str(label) for label in own]
+    return table, own
 
 
-def _label(contents: Contents, request: Request, from_sheet: list[Any]) -> str | None:
+def _contents(path: Path, request: Request, sheet: Sheet | None, data: Dataset) -> Contents:
+    """There may be no label to tell the orientation, so it is the one with more of the features."""
+    _, found = readers.read(path, request, sheet)
+    if not isinstance(found, Grid):
+        set_ids_aside(found, request)
+        return found
+    ways = [orient(found, replace(request, orientation=way), sheet) for way in (ROWS, COLUMNS)]
+    return max(ways, key=lambda way: (_match(way, data) >= 0).sum())
+
+
+def _own_labels(contents: Contents, request: Request, sheet: Sheet | None) -> list[str]:
+    from_sheet = add_sheet(contents, sheet, request.drop)
+    if label := _label(contents, request, from_sheet):
+        values = clean(labelling.take(contents, label, "label"), contents)
+        return ["" if value is None else str(value) for value in values]
+    if sheet is not None:
+        warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
+    return [""] * len(contents.rows)
+
+
+def _label(contents: Contents, request: Request, from_sheet: list[Annotation]) -> str | None:
     if request.label is not None and labelling.named(contents, request.label):
         return request.label
     with suppress(InputError):
@@ -115,13 +109,31 @@ def _label(contents: Contents, request: Request, from_sheet: list[Any]) -> str |
     return None
 
 
-def _match(contents: Contents, columns: np.ndarray, data: Dataset) -> np.ndarray:
-    names = make_unique(np.array(Columns(contents).full_names, object)[columns])
+def _as_dataset(contents: Contents, data: Dataset, name: str) -> Dataset:
+    """For its checks and codes. A Dataset has two classes, so a lone sample is given twice."""
+    columns = contents.kept_columns()
+    marked = np.isin(np.arange(len(columns)), _match(contents, data)[data.categorical])
+    X, categorical = encode_features(contents, columns, marked)
+    samples = contents.sample_ids()
+    if len(samples) == 1:
+        X, samples = X.repeat(2, axis=0), samples * 2
+    return Dataset(
+        X,
+        np.arange(len(X)) % 2,
+        feature_names=np.array(make_unique(contents.names_of(columns)), dtype=object),
+        symbols=contents.symbols_of(columns),
+        sample_names=np.array(make_unique(samples), dtype=object),
+        categorical=categorical,
+        levels=contents.levels,
+        name=name,
+    )
+
+
+def _match(contents: Contents, data: Dataset) -> np.ndarray:
+    """For each of the dataset's features, its place among the kept columns, or -1."""
+    columns = contents.kept_columns()
+    names = make_unique(contents.names_of(columns))
     return match_features(data.feature_names, data.symbols, names, contents.symbols_of(columns))
-
-
-def _kept(contents: Contents) -> np.ndarray:
-    return np.delete(np.arange(len(contents.columns)), list(contents.aside))
 
 
 def _matched(table: Dataset, labels: list[str], data: Dataset) -> Cohort:
@@ -129,28 +141,12 @@ def _matched(table: Dataset, labels: list[str], data: Dataset) -> Cohort:
     n_samples = len(labels)
     if not np.any(source >= 0):
         raise InputError(
-            f"{table.name} has none of {data.name}'s features by name. It has {len(table.X.T)}, "
+            f"{table.name} has none of {data.name}'s features by name. It has {table.X.shape[1]}, "
             f"such as {listing(table.feature_names, 3)}; {data.name} has {len(source)}, such as "
             f"{listing(data.feature_names, 3)}."
         )
-    X = table.X[:n_samples].copy() if data.categorical.any() else table.X[:n_samples]
-    for i in np.flatnonzero(source >= 0).tolist():
-        j = source[i]
-        if data.categorical[i]:
-            X[:, j] = _recoded(table.X[:n_samples, j], table.levels.get(j), data.levels[i])
-        elif table.categorical[j]:
-            raise InputError(
-                f"Feature {table.feature_names[j]!r} holds categories in {table.name}, and numbers "
-                f"in {data.name}. Correct its cells."
-            )
-    classes = {str(name): str(name) for name in np.unique(data.y)}
-    spelt = {fold(name): name for name in classes}
-    known = np.array([classes.get(t) or spelt.get(fold(t), t) if t else t for t in labels], object)
-    if foreign := sorted(set(known) - {"", *classes}):
-        warn(
-            f"{table.name} has classes that {data.name} lacks: {listing(foreign)}. Those samples "
-            "are classified, but count toward no accuracy."
-        )
+    X = _in_own_codes(table, source, data)[:n_samples]
+    known = _in_own_spelling(labels, data, table.name)
     names, seen = table.sample_names[:n_samples], _in_training(X, source, data)
     if seen.any():
         warn(
@@ -158,6 +154,37 @@ def _matched(table: Dataset, labels: list[str], data: Dataset) -> Cohort:
             f"can be found in {data.name} too, and so will count toward no accuracy."
         )
     return Cohort(table.name, X, source, names, known, seen)
+
+
+def _in_own_codes(table: Dataset, source: np.ndarray, data: Dataset) -> np.ndarray:
+    """The table's cells, with categories coded as the dataset codes them."""
+    X = table.X.copy() if data.categorical.any() else table.X
+    for i in np.flatnonzero(source >= 0).tolist():
+        j = source[i]
+        if data.categorical[i]:
+            X[:, j] = _recoded(table.X[:, j], table.levels.get(j), data.levels[i])
+        elif table.categorical[j]:
+            raise InputError(
+                f"Feature {table.feature_names[j]!r} holds categories in {table.name}, and numbers "
+                f"in {data.name}. Correct its cells."
+            )
+    return X
+
+
+def _in_own_spelling(labels: list[str], data: Dataset, cohort_name: str) -> np.ndarray:
+    classes = _classes(data)
+    by_key = {fold(name): name for name in classes}
+    known = [text if text in ("", *classes) else by_key.get(fold(text), text) for text in labels]
+    if foreign := sorted(set(known) - {"", *classes}):
+        warn(
+            f"{cohort_name} has classes that {data.name} lacks: {listing(foreign)}. Those samples "
+            "are classified, but count toward no accuracy."
+        )
+    return np.array(known, dtype=object)
+
+
+def _classes(data: Dataset) -> list[str]:
+    return [str(name) for name in np.unique(data.y)]
 
 
 def _in_training(X: np.ndarray, source: np.ndarray, data: Dataset) -> np.ndarray:
@@ -173,8 +200,13 @@ def _in_training(X: np.ndarray, source: np.ndarray, data: Dataset) -> np.ndarray
 
 def _recoded(cells: np.ndarray, own: list[str] | None, levels: list[str]) -> np.ndarray:
     """A level that the dataset lacks gets a code of its own. `own` is None for plain numbers."""
-    exact, folded = ({key(text): code for code, text in enumerate(levels)} for key in (str, fold))
-    texts = ["" if np.isnan(x) else f"{x:.15g}" if own is None else own[int(x)] for x in cells]
-    return np.array(
-        [exact.get(t, folded.get(fold(t), len(levels))) if t else np.nan for t in texts]
-    )
+    exact = {text: code for code, text in enumerate(levels)}
+    folded = {fold(text): code for code, text in enumerate(levels)}
+
+    def code_of(cell: float) -> float:
+        if np.isnan(cell):
+            return np.nan
+        text = level_text(cell) if own is None else own[int(cell)]
+        return exact.get(text, folded.get(fold(text), len(levels)))
+
+    return np.array([code_of(cell) for cell in cells])

@@ -1,5 +1,6 @@
 """What a reader hands over: a Grid if the format leaves the orientation open, else Contents."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from gpufs.data.request import ROWS
 from gpufs.data.spelling import Lookup
 from gpufs.data.words import Words
+from gpufs.names import make_unique, numbered
 
 
 class Annotation(NamedTuple):
@@ -16,6 +18,9 @@ class Annotation(NamedTuple):
 
     name: str
     texts: list[str]
+
+    def take(self, places: Iterable[int]) -> "Annotation":
+        return Annotation(self.name, [self.texts[i] for i in places])
 
 
 @dataclass
@@ -77,6 +82,37 @@ class Contents:
     def lookup(self) -> Lookup:
         return Lookup(self.columns)
 
+    @cached_property
+    def full_names(self) -> list[str]:
+        """Each column's id with its gene symbol, as in "ENSG00000141510 (TP53)"."""
+        if self.symbols is None:
+            return self.columns
+        return [
+            f"{name} ({symbol})" if name and symbol else name or symbol
+            for name, symbol in zip(self.columns, self.symbols, strict=True)
+        ]
+
+    @cached_property
+    def _other_lookups(self) -> tuple[Lookup, Lookup]:
+        return Lookup(self.symbols or []), Lookup(make_unique(self.full_names))
+
+    def find_feature(self, name: str) -> list[int]:
+        """The columns with this id, else this gene symbol, else this name in the results."""
+        if found := self.lookup.find(name):
+            return found
+        by_symbol, by_full_name = self._other_lookups
+        return by_symbol.find(name) or by_full_name.find(name)
+
+    def kept_columns(self) -> np.ndarray:
+        return np.delete(np.arange(len(self.columns)), list(self.aside))
+
+    def sample_ids(self) -> list[str]:
+        """The samples' own names, or else numbered ones."""
+        return self.sample_names or numbered("sample", len(self.rows))
+
+    def names_of(self, columns: np.ndarray) -> np.ndarray:
+        return np.array(self.full_names, dtype=object)[columns]
+
     def symbols_of(self, columns: np.ndarray) -> np.ndarray | None:
         return None if self.symbols is None else np.array(self.symbols, dtype=object)[columns]
 
@@ -95,6 +131,4 @@ class Contents:
         self.rows = self.rows[places]
         if self.sample_names is not None:
             self.sample_names = [self.sample_names[i] for i in places]
-        self.annotations = [
-            Annotation(name, [texts[i] for i in places]) for name, texts in self.annotations
-        ]
+        self.annotations = [annotation.take(places) for annotation in self.annotations]

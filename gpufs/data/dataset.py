@@ -9,6 +9,7 @@ import pandas as pd
 from gpufs.data import encoding
 from gpufs.data.limits import check_size
 from gpufs.data.name_checks import checked_feature_names, checked_sample_names
+from gpufs.data.per_sample import as_vector, check_present, encode_labels
 from gpufs.data.wording import class_counts, counted, listing, shown
 from gpufs.errors import InputError
 
@@ -77,7 +78,7 @@ class Dataset:
         self.categorical = encoding.column_mask(self.categorical, self.feature_names)
         self._encode(X)
         self.y = self._per_sample(self.y, "label")
-        encoding.encode_labels(self.y)
+        encode_labels(self.y)  # for its checks
         if self.groups is not None:
             self.groups = self._per_sample(self.groups, "group")
         if self.batch is not None:
@@ -125,21 +126,19 @@ class Dataset:
         codes, rows = np.unique(self.X[:, j], return_index=True)
         rows = rows[~np.isnan(codes)]
         cells = given.iloc[rows, j].tolist() if isinstance(given, pd.DataFrame) else given[rows, j]
-        if j in self.levels:
+        if j in self.levels:  # the cells are a reader's codes
             return [self.levels[j][int(code)] for code in cells]
-        return [
-            f"{x:.15g}" if isinstance(x, float | np.floating) else str(x).strip() for x in cells
-        ]
+        return [encoding.level_text(cell) for cell in cells]
 
     def _per_sample(self, values: Any, what: str) -> np.ndarray:
-        vector = encoding.as_vector(values, f"{what}s")
+        vector = as_vector(values, f"{what}s")
         if len(vector) != len(self.X):
             turned = len(vector) == self.X.shape[1]
             raise InputError(
                 f"There are {len(vector)} {what}s for {len(self.X)} samples. "
                 + ("Transpose X, so that samples are rows." if turned else "Give one for each.")
             )
-        encoding.check_present(vector, what, self.sample_names)
+        check_present(vector, what, self.sample_names)
         return vector
 
     def describe(self) -> str:

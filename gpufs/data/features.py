@@ -7,7 +7,7 @@ import numpy as np
 
 from gpufs.data.contents import Contents
 from gpufs.data.limits import N_THREADS
-from gpufs.data.notation import NEARLY_A_NUMBER, SETTLE, WITH_MARKS
+from gpufs.data.notation import NEARLY_A_NUMBER, SET_DECIMAL, WITH_MARKS
 from gpufs.data.spelling import usual_spellings
 from gpufs.data.wording import listing, shown
 from gpufs.data.words import Words, is_word
@@ -22,7 +22,7 @@ def _as_slice(index: np.ndarray) -> slice | np.ndarray:
 
 
 def encode_features(
-    contents: Contents, columns: np.ndarray, marked: np.ndarray, samples: Sequence[str]
+    contents: Contents, columns: np.ndarray, marked: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The table and its categorical mask. `marked` is what the user calls categorical."""
     cells, words = contents.cells, contents.words
@@ -31,7 +31,7 @@ def encode_features(
     if shape == cells.shape and not words.list:
         return cells, categorical
     X, has_words = _gathered(contents, columns)
-    respelled = []
+    samples, respelled = contents.sample_ids(), []
     for j in np.flatnonzero(has_words):
         name = contents.columns[columns[j]]
         column = X[:, j].copy()
@@ -77,7 +77,7 @@ def _check_words(column: np.ndarray, words: Words, name: str, samples: Sequence[
     texts = words.texts(column)
     row = texts.index(unclear[0]) if unclear else int(np.argmax(word))
     advice = (
-        f"Its decimal mark is unclear. {SETTLE[:-1]}, or correct that cell."
+        f"Its decimal mark is unclear. {SET_DECIMAL}, or correct that cell."
         if unclear
         else "Correct or empty that cell, or list the feature in categorical= or drop=."
     )

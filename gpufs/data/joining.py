@@ -10,7 +10,7 @@ from gpufs.data.request import COLUMNS
 from gpufs.data.spelling import LABEL_NAMES, SAMPLE_ID, counts_rows, fold
 from gpufs.data.wording import counted, listing, shown
 from gpufs.errors import InputError, warn
-from gpufs.names import numbered, repeated
+from gpufs.names import repeated
 
 
 class Match(NamedTuple):
@@ -21,6 +21,15 @@ class Match(NamedTuple):
     column: Annotation
     keys: list[str]
     sheet_keys: list[str]
+
+    @property
+    def is_named_as_id(self) -> bool:
+        return bool(SAMPLE_ID.fullmatch(fold(self.column.name)))
+
+    def order(self) -> tuple[int, ...]:
+        """Each sample's row in the sheet."""
+        places = {key: i for i, key in enumerate(self.sheet_keys)}
+        return tuple(places[key] for key in self.keys)
 
 
 def _as_r_name(text: str) -> str:
@@ -45,30 +54,33 @@ def _matches(ids: list[str], columns: list[Annotation]) -> Iterator[Match]:
         yield max(found, key=lambda match: match.score)
 
 
-def best_match(contents: Contents, sheet: Sheet) -> Match | None:
-    """The column of the sheet that shares the most ids with the samples."""
-    own = contents.sample_names or numbered("sample", len(contents.rows))
-    choices = [own]
-    choices += [
+def _id_lists(contents: Contents) -> list[list[str]]:
+    """The samples' names, and each other annotation that could identify them."""
+    own = contents.sample_ids()
+    others = [
         texts
         for name, texts in contents.annotations
         if texts != own and (all_differ(texts) or not name or SAMPLE_ID.fullmatch(fold(name)))
     ]
+    return [own, *others]
+
+
+def best_match(contents: Contents, sheet: Sheet) -> Match | None:
+    """The column of the sheet that shares the most ids with the samples."""
     # R and pandas write row numbers under an empty name. To join on them is to join by position.
     columns = [
         column
         for column in sheet.columns
         if fold(column.name) not in ("", "x", "unnamed: 0") or not counts_rows(column.texts)
     ]
-    matches = [match for ids in choices for match in _matches(ids, columns)]
+    matches = [match for ids in _id_lists(contents) for match in _matches(ids, columns)]
     # Ids of 1, 2, 3, ... match by chance too easily, so they are the last resort.
-    matches = [m for m in matches if m.score and not counts_rows(m.ids)] or [
-        m for m in matches if m.column is columns[0] or SAMPLE_ID.fullmatch(fold(m.column.name))
-    ]
+    telling = [match for match in matches if match.score and not counts_rows(match.ids)]
+    matches = telling or [m for m in matches if m.column is columns[0] or m.is_named_as_id]
     top = max((match.score for match in matches), default=0)
     best = [match for match in matches if match.score == top > 0]
-    best = [m for m in best if SAMPLE_ID.fullmatch(fold(m.column.name))] or best
-    if len(best) > 1 and top == len(own) and len({_pairing(match) for match in best}) > 1:
+    best = [match for match in best if match.is_named_as_id] or best
+    if len(best) > 1 and top == len(contents.rows) and len({match.order() for match in best}) > 1:
         raise InputError(
             f"Several columns of {sheet.name} could be the sample ids, and they disagree: "
             f"{listing(dict.fromkeys(m.column.name for m in best))}. Keep one of them."
@@ -76,13 +88,9 @@ def best_match(contents: Contents, sheet: Sheet) -> Match | None:
     return best[0] if best else None
 
 
-def _pairing(match: Match) -> tuple[int, ...]:
-    places = {key: i for i, key in enumerate(match.sheet_keys)}
-    return tuple(places[key] for key in match.keys)
-
-
-def no_match(sheet: Sheet, examples: list[list[str]]) -> InputError:
-    has = " and ".join(listing(names) for names in examples if names)
+def no_match(sheet: Sheet, readings: list[Contents]) -> InputError:
+    """`readings` are the ways in which the table was tried."""
+    has = " and ".join(listing(way.sample_names[:3]) for way in readings if way.sample_names)
     ids = max(sheet.columns, key=lambda column: len(set(column.texts))).texts
     advice = (
         f"the table has {has}. Spell the ids alike in both"
@@ -95,52 +103,72 @@ def no_match(sheet: Sheet, examples: list[list[str]]) -> InputError:
     )
 
 
-def join(contents: Contents, sheet: Sheet, dropped: list[str]) -> list[Annotation]:
-    """The sheet's columns, in the order of the samples."""
-    if sheet.by_position:
-        if len(sheet) != len(contents.rows):
-            raise InputError(
-                f"{sheet.name} has {len(sheet)} labels for {len(contents.rows)} samples. "
-                "Give the CLS file that belongs to this table."
-            )
-        contents.notes.append(f"Labels from {sheet.name}, in the order of the samples.")
-        return sheet.columns
+def add_sheet(contents: Contents, sheet: Sheet | None, dropped: list[str]) -> list[Annotation]:
+    """Put the sheet's columns, in the samples' order, ahead of the annotations, and return them."""
+    if sheet is None:
+        return []
+    added = _by_position(contents, sheet) if sheet.by_position else _by_id(contents, sheet, dropped)
+    contents.annotations = added + contents.annotations
+    return added
+
+
+def _by_position(contents: Contents, sheet: Sheet) -> list[Annotation]:
+    if len(sheet) != len(contents.rows):
+        raise InputError(
+            f"{sheet.name} has {len(sheet)} labels for {len(contents.rows)} samples. "
+            "Give the CLS file that belongs to this table."
+        )
+    contents.notes.append(f"Labels from {sheet.name}, in the order of the samples.")
+    return sheet.columns
+
+
+def _by_id(contents: Contents, sheet: Sheet, dropped: list[str]) -> list[Annotation]:
     match = best_match(contents, sheet)
     if match is None:
-        raise no_match(sheet, [(contents.sample_names or [])[:3]])
-    keys, sheet_keys = set(match.keys), set(match.sheet_keys)
-    in_sheet = list(zip(match.column.texts, match.sheet_keys, strict=True))
-    twice = set(repeated(match.sheet_keys)) & keys - {""}
-    for where, ids in [
-        ("the table", repeated(match.ids)),
-        (sheet.name, list(dict.fromkeys(text for text, key in in_sheet if key in twice))),
-    ]:
+        raise no_match(sheet, [contents])
+    _check_each_once(match, sheet)
+    _check_same_samples(match, contents, sheet, dropped)
+    contents.notes.append(f"Joined to {sheet.name} by its column {shown(match.column.name)}.")
+    if contents.sample_names is None or counts_rows(contents.sample_names):
+        contents.sample_names = match.ids
+    order = match.order()
+    return [
+        column.take(order)
+        for column in sheet.columns
+        if column is not match.column or fold(column.name) not in LABEL_NAMES
+    ]
+
+
+def _check_each_once(match: Match, sheet: Sheet) -> None:
+    twice = set(repeated(match.sheet_keys)) & set(match.keys) - {""}
+    pairs = zip(match.column.texts, match.sheet_keys, strict=True)
+    in_sheet = list(dict.fromkeys(text for text, key in pairs if key in twice))
+    for where, ids in [("the table", repeated(match.ids)), (sheet.name, in_sheet)]:
         if ids:
             raise InputError(f"Sample ids are repeated in {where}: {listing(ids)}. List each once.")
-    known = keys | {"", *dropped, *map(fold, dropped)}
-    extra = [text for text, key in in_sheet if key not in known]
-    pairs = zip(match.ids, match.keys, strict=True)
-    if absent := [text for text, key in pairs if not key or key not in sheet_keys]:
+
+
+def _check_same_samples(match: Match, contents: Contents, sheet: Sheet, dropped: list[str]) -> None:
+    """Samples that the sheet lacks are an error, and those that only it has are a warning."""
+    in_table = {*match.keys, "", *dropped, *map(fold, dropped)}
+    extra = _not_among(in_table, match.column.texts, match.sheet_keys)
+    if absent := _not_among(set(match.sheet_keys) - {""}, match.ids, match.keys):
         raise InputError(
             f"{sheet.name} lacks {counted(len(absent), 'sample')} of the table: {listing(absent)}. "
             + (f"Only the sheet has {listing(extra)}. " if extra else "")
             + "Correct the sheet, or leave samples out with drop=."
         )
-    if extra:
-        if contents.orientation != COLUMNS and contents.columns[0] in extra:
-            raise InputError(
-                f"The header starts with the sample {shown(contents.columns[0])}, so it holds "
-                "values, not names. Add a header row."
-            )
-        note = f"{sheet.name} has {counted(len(extra), 'sample')} not used here: {listing(extra)}."
-        contents.notes.append(note)
-        warn(note)
-    contents.notes.append(f"Joined to {sheet.name} by its column {shown(match.column.name)}.")
-    if contents.sample_names is None or counts_rows(contents.sample_names):
-        contents.sample_names = match.ids
-    order = _pairing(match)
-    return [
-        Annotation(column.name, [column.texts[i] for i in order])
-        for column in sheet.columns
-        if column is not match.column or fold(column.name) not in LABEL_NAMES
-    ]
+    if not extra:
+        return
+    if contents.orientation != COLUMNS and contents.columns[0] in extra:
+        raise InputError(
+            f"The header starts with the sample {shown(contents.columns[0])}, so it holds "
+            "values, not names. Add a header row."
+        )
+    note = f"{sheet.name} has {counted(len(extra), 'sample')} not used here: {listing(extra)}."
+    contents.notes.append(note)
+    warn(note)
+
+
+def _not_among(known: set[str], ids: list[str], keys: list[str]) -> list[str]:
+    return [text for text, key in zip(ids, keys, strict=True) if key not in known]

@@ -99,13 +99,8 @@ def load(
     if source not in BUILT_IN:
         return _load_file(source, samples, request)
     name = str(source)
-    for key, value in [("samples", samples), ("groups", groups), ("batch", batch)]:
-        if value is not None:
-            raise InputError(f"{key}= is for files, and {name} is a built-in set. Leave it out.")
-    # These say only how to read a file, which may be in the same study.
-    for key, value in [("label", label), ("orientation", orientation), ("decimal", decimal)]:
-        if value not in (None, "class"):
-            warn(f"{key}={value} does not apply to the built-in set {name}.")
+    _refuse_for_built_in(name, samples=samples, groups=groups, batch=batch)
+    _ignore_for_built_in(name, label=label, orientation=orientation, decimal=decimal)
     if name in EMBEDDED:
         data = load_embedded(name)
     elif name in SYNTHETIC:
@@ -123,7 +118,7 @@ def _load_file(source: str | Path, samples: str | Path | None, request: Request)
         raise unknown("data set", source, BUILT_IN)
     path, part = split_part(source)
     sheet = None if samples is None else readers.read_sheet(samples, request.label)
-    request = replace(request, part=part, has_sheet=sheet is not None)
+    request = replace(request, part=part)
     with naming(path.name):
         kind, found = readers.read(path, request, sheet)
         if isinstance(found, Grid):
@@ -140,6 +135,19 @@ def _load_file(source: str | Path, samples: str | Path | None, request: Request)
     way = contents.orientation.replace("_", " ")
     data.notes[0] = f"Read {path.name} as {kind}, with {way}. {data.notes[0]}"
     return data
+
+
+def _refuse_for_built_in(name: str, **options: object) -> None:
+    for key, value in options.items():
+        if value is not None:
+            raise InputError(f"{key}= is for files, and {name} is a built-in set. Leave it out.")
+
+
+def _ignore_for_built_in(name: str, **options: object) -> None:
+    """These say only how to read a file, which may be in the same study."""
+    for key, value in options.items():
+        if value not in (None, "class"):
+            warn(f"{key}={value} does not apply to the built-in set {name}.")
 
 
 def _adjusted(data: Dataset, request: Request) -> Dataset:

@@ -9,7 +9,7 @@ from gpufs.data.encoding import MISSING, to_number
 from gpufs.data.wording import shown
 from gpufs.errors import InputError
 
-SETTLE = "Set decimal=comma or decimal=point."
+SET_DECIMAL = "Set decimal=comma or decimal=point"
 
 _OTHER = {".": ",", ",": "."}
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}"
@@ -88,6 +88,6 @@ def find_notation(rows: Sequence[Sequence[str]], delimiter: str, given: str | No
     doubts = [cell for cells in unsure.values() for j, cell in cells.items() if j in hundreds]
     if doubts and delimiter in (";", "\t"):
         raise InputError(
-            f"{shown(doubts[0])} could be a decimal or a number of thousands. {SETTLE}"
+            f"{shown(doubts[0])} could be a decimal or a number of thousands. {SET_DECIMAL}."
         )
     return Notation("," if delimiter == ";" and unsure[","] and not unsure["."] else ".")

@@ -1,17 +1,17 @@
 """Whether a table's samples are its rows or its columns."""
 
+import math
 import re
-from collections import Counter
 
 import numpy as np
 
 from gpufs.data import labels
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
-from gpufs.data.identifiers import feature_ids, name_features, probe, set_ids_aside, too_varied
+from gpufs.data.feature_annotations import annotation_columns, feature_ids, name_features
+from gpufs.data.identifiers import set_ids_aside
 from gpufs.data.joining import best_match, no_match
-from gpufs.data.notation import is_missing
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
-from gpufs.data.spelling import FEATURE_ID, SYMBOL, describes_features, fold
+from gpufs.data.spelling import FEATURE_ID, SYMBOL, fold
 from gpufs.data.wording import listing, shown
 from gpufs.errors import InputError, unknown
 from gpufs.names import numbered, repeated
@@ -25,16 +25,19 @@ _TALLY = re.compile(
 
 def orient(grid: Grid, request: Request, sheet: Sheet | None) -> Contents:
     """Read the table both ways, and take the way that has the sheet's ids or the label."""
-    ways = {ROWS: _samples_in_rows, COLUMNS: _samples_in_columns}
-    if request.orientation:
-        return ways[request.orientation](grid, request, sheet)
-    if sheet is None and not _in_header(grid, request) and request.label != labels.PREFIX:
-        across = _samples_in_columns(grid, request, sheet)
-        if _labels(across, request):
-            return across
-    both = [way(grid, request, sheet) for way in ways.values()]
-    if sheet is not None:
-        return _by_sheet(both, sheet)
+    if request.orientation == ROWS:
+        return _samples_in_rows(grid, request, sheet)
+    across = _samples_in_columns(grid, request, sheet)
+    if request.orientation == COLUMNS:
+        return across
+    only_across = not _in_header(grid, request) and request.label != labels.PREFIX
+    if sheet is None and only_across and _labels(across, request):
+        return across
+    both = [_samples_in_rows(grid, request, sheet), across]
+    return _by_label(grid, both, request) if sheet is None else _by_sheet(both, sheet)
+
+
+def _by_label(grid: Grid, both: list[Contents], request: Request) -> Contents:
     found = [contents for contents in both if _labels(contents, request)]
     if len(found) == 2:
         found = [c for c in both if any(labels.could_be(a.texts) for a in _labels(c, request))]
@@ -71,7 +74,7 @@ def _by_sheet(both: list[Contents], sheet: Sheet) -> Contents:
         matches = [best_match(contents, sheet) for contents in both]
         scores = [0 if match is None else match.score for match in matches]
         if not any(scores):
-            raise no_match(sheet, [(c.sample_names or [])[:3] for c in reversed(both)])
+            raise no_match(sheet, both[::-1])
     if scores[0] == scores[1]:
         raise InputError(
             f"{sheet.name} has {len(sheet)} samples, and fits the table's {len(both[0].rows)} "
@@ -83,7 +86,8 @@ def _by_sheet(both: list[Contents], sheet: Sheet) -> Contents:
 
 def _no_label(grid: Grid, both: list[Contents], request: Request) -> InputError:
     numbers = [grid.words.notation.number(name) for name in grid.header]
-    if 2 * sum(n is not None and n == n and not n.is_integer() for n in numbers) >= len(numbers):
+    n_decimals = sum(n is not None and not math.isnan(n) and not n.is_integer() for n in numbers)
+    if 2 * n_decimals >= len(numbers):
         return InputError(
             "The first row holds values, not names. Add a header row, with class above the label."
         )
@@ -92,17 +96,16 @@ def _no_label(grid: Grid, both: list[Contents], request: Request) -> InputError:
         for where, contents in zip(("columns:", "rows:"), both, strict=True)
         if (text := labels.candidates(contents))
     ]
-    if request.label is not None:
-        start = str(unknown("label", request.label, grid.header + both[1].columns))
-        start = start.split(" Choose from")[0]
-    else:
-        start = "No row or column is named class or label."
     if offers:
-        return InputError(f"{start} Set label= to one of the {'; or of the '.join(offers)}.")
-    return InputError(
-        f"{start} Name the label with label=, or give a sample sheet with samples=. Either "
-        f"tells where the samples are, as does {SET_ORIENTATION}."
-    )
+        advice = f"Set label= to one of the {'; or of the '.join(offers)}."
+    else:
+        advice = (
+            "Name the label with label=, or give a sample sheet with samples=. Either tells where "
+            f"the samples are, as does {SET_ORIENTATION}."
+        )
+    if request.label is None:
+        return InputError(f"No row or column is named class or label. {advice}")
+    return unknown("label", request.label, grid.header + both[1].columns, advice)
 
 
 def _samples_in_rows(grid: Grid, request: Request, sheet: Sheet | None) -> Contents:
@@ -131,7 +134,7 @@ def _padding(grid: Grid) -> set[int]:
 
 def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Contents:
     padding = _padding(grid)
-    is_about = _feature_annotations(grid, request, sheet)
+    is_about = annotation_columns(grid, request, sheet)
     about = [grid.column(j) for j in np.flatnonzero(is_about).tolist() if j not in padding]
     ids = feature_ids(about)
     if ids is None:
@@ -157,38 +160,3 @@ def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Co
         contents.notes.append(f"Set aside as tallies: {listing(names[j] for j in tallies)}.")
     set_ids_aside(contents, request)
     return contents
-
-
-def _feature_annotations(grid: Grid, request: Request, sheet: Sheet | None) -> np.ndarray:
-    """The columns that describe the genes, if the others are samples."""
-    listed = set() if sheet is None else {fold(t) for c in sheet.columns for t in c.texts if t}
-    in_sheet = np.array([bool(listed) and fold(name) in listed for name in grid.header])
-    named = np.array([describes_features(name) for name in grid.header]) & ~in_sheet
-    first = grid.column(0).texts
-    folded = [fold(text) for text in first]
-    # Words in the first column name the rows, unless it is a sample and the names come last.
-    if not (named[-1] and FEATURE_ID.fullmatch(fold(grid.header[-1]))):
-        n_words = sum(grid.words.notation.number(text) is None for text in first[:200])
-        named[0] |= 2 * n_words >= len(first[:200]) or not request.roles.isdisjoint(folded)
-
-    text, numbers = probe(grid.cells, np.arange(len(grid.cells)), grid.words)
-    likely = in_sheet if in_sheet.any() else ~named
-    numeric_rows = numbers[:, likely].sum(axis=1) >= np.maximum(1, text[:, likely].sum(axis=1))
-    if numeric_rows.any():
-        wordy = text[numeric_rows].sum(axis=0) > numbers[numeric_rows].sum(axis=0)
-    else:  # a table of words, such as genotypes
-        wordy = np.zeros(len(named), dtype=bool)
-        for j in np.flatnonzero(text.any(axis=0) & ~named):
-            n_levels = len(np.unique(grid.cells[:, j].view(np.int64)))
-            wordy[j] = n_levels > 10 and too_varied(n_levels, len(grid.cells))
-
-    # A column with a class is a sample. If others share that class, even its name doesn't count.
-    sizes = np.zeros(len(named), dtype=int)
-    wanted = {fold(name) for name in request.label_names}
-    for i, name in enumerate(first):
-        if folded[i] in wanted:
-            classes = grid.words.texts(grid.cells[i])
-            counts = Counter(text for text in classes if not is_missing(text) and text != name)
-            sizes[1:] = [counts[text] for text in classes[1:]]
-    named[1:] &= [bool(name) for name in grid.header[1:]]
-    return ~in_sheet & ((named & (sizes < 2)) | (wordy & (sizes == 0)))

@@ -1,6 +1,6 @@
 """What the user has said about a file."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -40,6 +40,7 @@ class Request:
     label: str | None = None
     groups: str | None = None
     batch: str | None = None
+    _: KW_ONLY
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
@@ -47,7 +48,6 @@ class Request:
     decimal: str | None = None
     transform: str | None = None
     part: str | None = None  # the sheet, variable or layer named after a #
-    has_sheet: bool = False
     all_text: bool = False  # the file is itself a sample sheet
 
     def __post_init__(self) -> None:

@@ -10,13 +10,12 @@ import pandas as pd
 def shown(value: Any) -> str:
     """A name or cell in quotes, cut short and on one line."""
     value = value.item() if isinstance(value, np.generic) else value
-    return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)
+    return repr(_cut_short(value, 60) if isinstance(value, str) else value)
 
 
 def listing(names: Iterable[Any], limit: int = 8) -> str:
     names = list(names)
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(map(shown, names[:limit])) + more
+    return ", ".join(map(shown, names[:limit])) + _more(len(names), limit)
 
 
 def counted(n: int, noun: str) -> str:
@@ -26,10 +25,17 @@ def counted(n: int, noun: str) -> str:
 def class_counts(labels: Any, limit: int = 12) -> str:
     """Such as "tumor 40, normal 22", the largest class first."""
     counts = pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    names = [name if len(name) <= 40 else name[:37] + "..." for name in map(str, counts.index)]
+    names = [_cut_short(str(name), 40) for name in counts.index]
     parts = [
         f"{name}: {n}" if name[-1:].isdigit() else f"{name} {n}"
         for name, n in zip(names, counts, strict=True)
     ]
-    more = f" and {len(parts) - limit} more" if len(parts) > limit else ""
-    return " ".join((", ".join(parts[:limit]) + more).split())
+    return " ".join(", ".join(parts[:limit]).split()) + _more(len(parts), limit)
+
+
+def _cut_short(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
+def _more(n: int, limit: int) -> str:
+    return f" and {n - limit} more" if n > limit else ""

@@ -5,6 +5,7 @@ stored in place, as a NaN whose spare bits hold its position in a list. The tabl
 turned and cut as one array, at no cost in memory.
 """
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -25,7 +26,7 @@ def positions(cells: np.ndarray) -> np.ndarray:
 
 
 def number_text(value: float) -> str:
-    if value != value:
+    if math.isnan(value):
         return ""
     return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
 

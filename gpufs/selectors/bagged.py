@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from gpufs.backend import to_host
-from gpufs.data.encoding import as_vector, check_present
+from gpufs.data.per_sample import as_vector, check_present
 from gpufs.errors import InputError
 from gpufs.parameters import check_choice, check_whole
 from gpufs.resampling import RESAMPLINGS, Purpose, Resamples, Units, stream

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpufs.data.contents import Annotation, Contents, Sheet
-from gpufs.data.identifiers import name_features
+from gpufs.data.feature_annotations import name_features
 from gpufs.data.limits import check_size
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
 from gpufs.data.spelling import FEATURE_ID, SAMPLE_ID, SYMBOL, Lookup, fold, tidy

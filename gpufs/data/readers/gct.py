@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
-from gpufs.data.identifiers import name_features
+from gpufs.data.feature_annotations import name_features
 from gpufs.data.limits import check_size
 from gpufs.data.readers import files
 from gpufs.data.readers.cells import parse_cells
@@ -48,7 +48,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
         orientation=COLUMNS,
     )
     name_features(contents, about, about[0])
-    if not request.has_sheet and not any(map(contents.named, request.label_names)):
+    if sheet is None and not any(map(contents.named, request.label_names)):
         _add_labels_beside(path, contents)
     return contents
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gpufs.data.contents import Annotation, Contents, Sheet
-from gpufs.data.identifiers import name_features
+from gpufs.data.feature_annotations import name_features
 from gpufs.data.limits import check_size
 from gpufs.data.readers.arrays import dense
 from gpufs.data.readers.files import optional
