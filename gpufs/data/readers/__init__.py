@@ -7,10 +7,10 @@ imported only when a file needs it.
 import re
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.readers import files
+from gpufs.data.readers.cls import read_cls
 from gpufs.data.request import Request
 from gpufs.errors import InputError
 
@@ -61,6 +61,10 @@ def _format(path: Path) -> str:
     # Many pipelines call their tab-separated output .xls.
     if module and (suffix != ".xls" or start.startswith((b"\xd0\xcf", b"PK"))):
         return module
+    return _text_format(path)
+
+
+def _text_format(path: Path) -> str:
     with files.open_text(path) as text:
         opening = text.read(1 << 16)
     if "\0" in opening.partition("\n")[0]:
@@ -75,10 +79,6 @@ def _format(path: Path) -> str:
     return "text"
 
 
-def _reader(module: str) -> ModuleType:
-    return import_module(f"{__name__}.{module}")
-
-
 def read(path: Path, request: Request, sheet: Sheet | None) -> tuple[str, Grid | Contents]:
     """The name of the file's format, and what the file holds."""
     with files.reading("file"):
@@ -87,8 +87,9 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> tuple[str, Grid |
     if request.part is not None and module not in _WITH_PARTS:
         raise InputError(f"{kind} files have no parts. Leave out #{request.part}.")
     with files.reading(f"{kind} file"), files.unpacked(path, module in _BINARY) as plain:
-        found = _reader(module).read(plain, request, sheet)
-    return "Orange" if module == "text" and isinstance(found, Contents) else kind, found
+        found = import_module(f"{__name__}.{module}").read(plain, request, sheet)
+    is_orange = module == "text" and isinstance(found, Contents)
+    return ("Orange" if is_orange else kind), found
 
 
 def read_sheet(source: str | Path, label: str | None) -> Sheet:
@@ -97,7 +98,7 @@ def read_sheet(source: str | Path, label: str | None) -> Sheet:
     with files.naming(path.name):
         if files.suffix(path) == ".cls":
             with files.reading("CLS file"):
-                return _reader("gct").read_cls(path)
+                return read_cls(path)
         _, found = read(path, Request(label, part=part, all_text=True), None)
         if isinstance(found, Grid):
             return Sheet(path.name, [found.column(j) for j in range(len(found.header))])

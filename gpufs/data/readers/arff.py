@@ -35,6 +35,13 @@ class Attribute(NamedTuple):
     kind: str  # numeric, nominal, or text
     levels: list[str]
 
+    @property
+    def if_omitted(self) -> str:
+        """The value in a sparse row that leaves it out."""
+        if self.levels:
+            return self.levels[0]
+        return "0" if self.kind == "numeric" else ""
+
 
 def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     with open_text(path) as file:
@@ -44,7 +51,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     if not rows:
         raise InputError("There are no rows after @data. The file may be truncated.")
     check_size(len(rows), len(attributes), copies=2)
-    omitted = [a.levels[0] if a.levels else "0" if a.kind == "numeric" else "" for a in attributes]
+    omitted = [attribute.if_omitted for attribute in attributes]
     records = ((number, _record(number, line, omitted)) for number, line in rows)
     words = Words()
     cells = parse_cells(records, np.array([a.kind != "numeric" for a in attributes]), words)
@@ -114,10 +121,14 @@ def _record(number: int, line: str, omitted: list[str]) -> str:
         raise InputError(
             f"Line {number} has a weight, which gpufs can't honour. Remove the weights."
         )
-    if not line.startswith("{"):
-        if "'" in line or '"' in line or "\t" in line:
-            return SEPARATOR.join(_values(line))
-        return line.replace(",", SEPARATOR) if "," in line else SEPARATOR.join(line.split())
+    if line.startswith("{"):
+        return _sparse_record(number, line, omitted)
+    if "'" in line or '"' in line or "\t" in line:
+        return SEPARATOR.join(_values(line))
+    return line.replace(",", SEPARATOR) if "," in line else SEPARATOR.join(line.split())
+
+
+def _sparse_record(number: int, line: str, omitted: list[str]) -> str:
     inside = line[1:-1].strip()
     pairs = _PAIR.findall(inside)
     if not line.endswith("}") or _PAIR.sub("", inside):

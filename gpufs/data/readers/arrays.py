@@ -47,29 +47,15 @@ def from_variables(
         for name, size in shapes.items()
         if name != table and size and np.prod(size) == max(size) and max(size) in shape
     }
-    names = Lookup(list(vectors))
-    wanted = _LABEL_NAMES if request.label is None else [request.label]
-    label = next((names.names[j] for name in wanted for j in names.find(name)), None)
-    of_samples = [n for n in vectors if SAMPLE_ID.fullmatch(fold(n)) or fold(n) in _SAMPLE_NAMES]
-    of_features = [
-        name
-        for name in vectors
-        if FEATURE_ID.fullmatch(fold(name))
-        or SYMBOL.fullmatch(fold(name))
-        or fold(name) in _FEATURE_NAMES
-    ]
-    of_samples = [name for name in of_samples if name not in of_features]
+    label = _label_name(list(vectors), request)
+    of_features = [name for name in vectors if _names_features(name)]
+    of_samples = [name for name in vectors if _names_samples(name) and name not in of_features]
 
-    telling = [len(vectors[name]) for name in [label, *of_samples] if name]
-    telling += [] if sheet is None else [len(sheet)]
-    if not telling and request.orientation is None:
-        others = ", ".join(f"{shown(n)} {' x '.join(map(str, s))}" for n, s in shapes.items())
-        what = "label" if request.label is None else f"label {shown(request.label)}"
-        raise InputError(
-            f"There is no {what} with a value for each sample; the variables are {others}. "
-            "Name one with label=, or give a sample sheet with samples=."
-        )
-    orientation = request.orientation or _orientation(shape, telling[0])
+    lengths = [len(vectors[name]) for name in [label, *of_samples] if name]
+    lengths += [] if sheet is None else [len(sheet)]
+    if not lengths and request.orientation is None:
+        raise _no_label(shapes, request)
+    orientation = request.orientation or _orientation(shape, lengths[0])
     cells = dense(get(table))
     cells = cells if orientation == ROWS else cells.T
     n_samples, n_features = cells.shape
@@ -79,24 +65,49 @@ def from_variables(
         )
 
     of_features = [name for name in of_features if len(vectors[name]) == n_features]
-    of_features.sort(key=lambda name: bool(SYMBOL.fullmatch(fold(name))))
+    of_features.sort(key=lambda name: bool(SYMBOL.fullmatch(fold(name))))  # ids before symbols
+    about = [Annotation(name, vectors[name]) for name in of_features]
     per_sample = [n for n in vectors if len(vectors[n]) == n_samples and n not in of_features]
     ids = [n for n in of_samples if n in per_sample and len(set(vectors[n])) == n_samples]
     contents = Contents(
         cells,
-        vectors[of_features[0]] if of_features else numbered("feature", n_features),
+        about[0].texts if about else numbered("feature", n_features),
         sample_names=vectors[ids[0]] if ids else None,
         annotations=[Annotation(name, vectors[name]) for name in per_sample],
         label=label,
         typed=True,
         orientation=orientation,
     )
-    if about := [Annotation(name, vectors[name]) for name in of_features]:
+    if about:
         name_features(contents, about, about[0])
     used = {table, label, request.groups, request.batch, *ids[:1], *of_features}
     if rest := [name for name in shapes if name not in used]:
         contents.notes.append(f"Took the table from {shown(table)}, and set aside {listing(rest)}.")
     return contents
+
+
+def _label_name(names: list[str], request: Request) -> str | None:
+    lookup = Lookup(names)
+    wanted = _LABEL_NAMES if request.label is None else [request.label]
+    return next((names[j] for name in wanted for j in lookup.find(name)), None)
+
+
+def _names_samples(name: str) -> bool:
+    return bool(SAMPLE_ID.fullmatch(fold(name))) or fold(name) in _SAMPLE_NAMES
+
+
+def _names_features(name: str) -> bool:
+    name = fold(name)
+    return bool(FEATURE_ID.fullmatch(name) or SYMBOL.fullmatch(name)) or name in _FEATURE_NAMES
+
+
+def _no_label(shapes: dict[str, tuple[int, ...]], request: Request) -> InputError:
+    variables = ", ".join(f"{shown(n)} {' x '.join(map(str, s))}" for n, s in shapes.items())
+    what = "label" if request.label is None else f"label {shown(request.label)}"
+    return InputError(
+        f"There is no {what} with a value for each sample; the variables are {variables}. "
+        "Name one with label=, or give a sample sheet with samples=."
+    )
 
 
 def _table_name(shapes: dict[str, tuple[int, ...]], part: str | None) -> str:
@@ -128,12 +139,12 @@ def _orientation(shape: tuple[int, ...], n_samples: int) -> str:
 
 def _texts(vector: Any) -> list[str]:
     vector = vector.toarray() if hasattr(vector, "toarray") else np.asarray(vector)
-    return [_text(value) for value in vector.ravel().tolist()]
+    return [value_text(value) for value in vector.ravel().tolist()]
 
 
-def _text(value: Any) -> str:
+def value_text(value: Any) -> str:
     if isinstance(value, np.ndarray):  # one element of a MATLAB cell array
-        return _text(value.ravel().tolist()[0]) if value.size else ""
+        return value_text(value.ravel().tolist()[0]) if value.size else ""
     if isinstance(value, float):
         return number_text(value)
     return tidy(value.decode() if isinstance(value, bytes) else str(value))

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -26,8 +27,16 @@ BLOCK_CHARACTERS = 1 << 20
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _SWAP_MARKS = bytes.maketrans(b",.", b".,")
 
-# A block's plain numbers, then its other cells: their places, their text, and whether to keep it.
-Parsed = tuple[np.ndarray, list[tuple[np.ndarray, pa.DictionaryArray, bool]]]
+
+class Others(NamedTuple):
+    """Cells of a block that are not plain numbers."""
+
+    places: np.ndarray
+    texts: pa.DictionaryArray
+    as_text: bool  # kept as they are spelt, even if they are numbers
+
+
+Parsed = tuple[np.ndarray, list[Others]]  # a block's cells, right wherever they are plain numbers
 
 
 def text_columns(header: list[str], request: Request) -> np.ndarray:
@@ -52,7 +61,7 @@ def parse_cells(
     """The cells, with the columns in `as_text` and the rows named in `roles` kept as words."""
     width, n_rows = len(as_text), 0
     cells = np.empty((0, width))
-    parse = partial(_parse_numbers, as_text=as_text, roles=set(roles), notation=words.notation)
+    parse = partial(_parse_block, as_text=as_text, roles=set(roles), notation=words.notation)
     for values, others in _in_threads(parse, _blocks(records)):
         end = n_rows + len(values) // width
         if end > len(cells):
@@ -118,7 +127,7 @@ def _fitted(number: int, text: str, width: int) -> str:
     return kept
 
 
-def _parse_numbers(
+def _parse_block(
     block: list[Record], as_text: np.ndarray, roles: set[str], notation: Notation
 ) -> Parsed:
     strings = _split(block, len(as_text))
@@ -126,14 +135,27 @@ def _parse_numbers(
     if roles:
         keep[[fold(text[: text.find(SEPARATOR)]) in roles for _, text in block]] = True
     keep = keep.ravel()
+    values, plain = _plain_numbers(strings, keep, notation)
+    rest = np.flatnonzero(~plain)
+    return values, [
+        Others(places, strings.take(places).dictionary_encode(), kept)
+        for kept in (True, False)
+        if len(places := rest[keep[rest] == kept])
+    ]
+
+
+def _plain_numbers(
+    strings: pa.Array, keep: np.ndarray, notation: Notation
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values of the strings that Arrow can read, bar those to `keep`, and a mask of them."""
     _, offsets, data = strings.buffers()
     ends = np.frombuffer(offsets, np.int32, len(strings) + 1)
     if notation.decimal == ",":
         data = pa.py_buffer(data.to_pybytes().translate(_SWAP_MARKS))
     plain = np.zeros(len(strings), dtype=bool)
 
-    def numbers() -> pa.Array:
-        valid = pa.py_buffer(np.packbits(plain, bitorder="little"))
+    def only(mask: np.ndarray) -> pa.Array:
+        valid = pa.py_buffer(np.packbits(mask, bitorder="little"))
         return pa.Array.from_buffers(pa.string(), len(strings), [valid, offsets, data])
 
     if ends[-1]:
@@ -141,18 +163,12 @@ def _parse_numbers(
         last = np.frombuffer(data, np.uint8).take(ends[1:] - 1)
         plain = (last - np.uint8(ord("0")) < 10) & (ends[1:] > ends[:-1]) & ~keep
     try:
-        values = numbers().cast(pa.float64())
+        values = only(plain).cast(pa.float64())
     except pa.ArrowInvalid:
-        matches = pc.match_substring_regex(numbers(), _NUMBER)
+        matches = pc.match_substring_regex(only(plain), _NUMBER)
         plain = matches.fill_null(False).to_numpy(zero_copy_only=False)
-        values = numbers().cast(pa.float64())
-    rest = np.flatnonzero(~plain)
-    others = [
-        (places, strings.take(places).dictionary_encode(), kept)
-        for kept in (True, False)
-        if len(places := rest[keep[rest] == kept])
-    ]
-    return np.frombuffer(values.buffers()[1], float, len(strings)), others
+        values = only(plain).cast(pa.float64())
+    return np.frombuffer(values.buffers()[1], float, len(strings)), plain
 
 
 def _odd_cells(texts: list[str], words: Words) -> np.ndarray:

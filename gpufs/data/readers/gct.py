@@ -1,4 +1,4 @@
-"""GCT 1.2 and 1.3, and the CLS files that hold their labels."""
+"""GCT 1.2 and 1.3."""
 
 from itertools import chain, islice
 from pathlib import Path
@@ -10,12 +10,11 @@ from gpufs.data.feature_annotations import name_features
 from gpufs.data.limits import check_size
 from gpufs.data.readers import files
 from gpufs.data.readers.cells import parse_cells
+from gpufs.data.readers.cls import read_cls
 from gpufs.data.readers.layout import opening, words_for
-from gpufs.data.readers.records import cells_of, not_blank, split_lines
+from gpufs.data.readers.records import cells_of, not_blank, split_lines, unpadded
 from gpufs.data.request import COLUMNS, Request
-from gpufs.data.spelling import Lookup, fold, tidy
-from gpufs.data.wording import listing
-from gpufs.errors import InputError, warn
+from gpufs.errors import InputError
 
 
 def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
@@ -24,9 +23,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
         start = [cells_of(text) for _, text in islice(records, 3)]
         n_genes, n_samples, n_about, n_annotations = _declared(start)
         check_size(n_samples, n_genes, copies=2)
-        header, left = start[2], 1 + n_about
-        while not header[-1]:
-            header.pop()
+        header, left = unpadded(start[2]), 1 + n_about
         above = [cells_of(text) for _, text in islice(records, n_annotations)]
         first = opening(records)
         words = words_for(first, "\t", request)
@@ -63,7 +60,9 @@ def _declared(start: list[list[str]]) -> tuple[int, int, int, int]:
     sizes = " ".join(start[1]).split() if len(start) == 3 else []
     if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
         raise InputError("It lacks the line of sizes or the header. It may be truncated.")
-    n_genes, n_samples, n_about, n_annotations = map(int, [*sizes, "1", "0"][:4])
+    if len(sizes) == 2:  # version 1.2 has a description, and no sample annotations
+        sizes += ["1", "0"]
+    n_genes, n_samples, n_about, n_annotations = map(int, sizes)
     return n_genes, n_samples, n_about, n_annotations
 
 
@@ -87,55 +86,3 @@ def _add_labels_beside(path: Path, contents: Contents) -> None:
             )
     contents.annotations += sheet.columns
     contents.notes.append(f"Labels from {cls.name}, in the order of the samples.")
-
-
-def read_cls(path: Path) -> Sheet:
-    with files.open_text(path) as file:
-        lines = [tidy(line) for line in file if line.strip()]
-    if lines and fold(lines[0]) == "#numeric":
-        raise InputError("Its label is continuous, and gpufs needs classes. Give another CLS file.")
-    sizes = lines[0].split()[:2] if len(lines) > 1 else []
-    if len(sizes) != 2 or not all(map(str.isdecimal, sizes)):
-        raise InputError(
-            "A CLS file has a line of sizes, one of classes and one of labels. Check it."
-        )
-    n_samples, n_classes = map(int, sizes)
-    has_names = lines[1].startswith("#")
-    names = _cut(lines[1][1:]) if has_names else []
-    codes = [code for line in lines[1 + has_names :] for code in _cut(line)]
-    seen = list(dict.fromkeys(codes))
-    lookup = Lookup(names)
-    by_name = all(map(lookup.find, seen))
-    too_many = len(seen) > n_classes and not by_name
-    if len(codes) != n_samples or too_many or len(names) not in (0, n_classes):
-        raise InputError(
-            f"It declares {n_samples} samples in {n_classes} classes, but has {len(codes)} labels "
-            f"of {len(seen)} kinds and {len(names)} class names. Correct it, or check whether it "
-            "is truncated."
-        )
-    if not names:
-        meaning = {code: code for code in seen}
-    elif by_name:
-        meaning = {code: names[lookup.find(code)[0]] for code in seen}
-    elif all(map(str.isdecimal, seen)) and max(map(int, seen)) - min(map(int, seen)) < n_classes:
-        lowest = 0 if max(map(int, seen)) < n_classes else max(map(int, seen)) - n_classes + 1
-        meaning = {code: names[int(code) - lowest] for code in seen}
-        if list(meaning.values()) != names[: len(seen)]:
-            warn(
-                f"In {path.name}, the codes {listing(seen)} were read as "
-                f"{listing(meaning.values())}, by number. GSEA would name them in order of "
-                "appearance. To be sure, write the class names in place of the codes."
-            )
-    else:
-        meaning = dict(zip(seen, names, strict=False))
-    return Sheet(path.name, [Annotation("class", [meaning[c] for c in codes])], by_position=True)
-
-
-def _cut(line: str) -> list[str]:
-    """Tabs separate names that hold spaces."""
-    line = line.strip()
-    return (
-        [cell.strip() for cell in line.split("\t") if cell.strip()]
-        if "\t" in line
-        else line.split()
-    )

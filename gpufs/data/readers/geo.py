@@ -11,7 +11,7 @@ from gpufs.data.limits import check_size
 from gpufs.data.readers.cells import parse_cells
 from gpufs.data.readers.files import open_text
 from gpufs.data.readers.layout import opening, words_for
-from gpufs.data.readers.records import Record, cells_of, not_blank, split_lines
+from gpufs.data.readers.records import Record, cells_of, not_blank, split_lines, unpadded
 from gpufs.data.request import COLUMNS, Request
 from gpufs.data.spelling import fold
 from gpufs.errors import InputError
@@ -31,9 +31,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
                 "The series matrix has no values, as is usual for sequencing studies. Give the "
                 "series' supplementary table as data, with a sample sheet."
             )
-        header = cells_of(first[0][1])
-        while not header[-1]:
-            header.pop()
+        header = unpadded(cells_of(first[0][1]))
         declared = next((texts for name, texts in fields if name == "data_row_count"), [])
         n_probes = max((int(text) for text in declared if text.isdecimal()), default=0)
         check_size(len(header) - 1, n_probes, copies=2)
@@ -83,21 +81,24 @@ def _annotations(fields: list[Annotation], n_samples: int) -> list[Annotation]:
     """A sample that lacks one characteristic has its later ones a line too high, hence the keys."""
     found: dict[str, Annotation] = {}
     for field, texts in fields:
-        keyed = field.startswith("characteristics")
-        if not keyed and not field.startswith(("title", "source_name", "description")):
+        if not field.startswith(("characteristics", "title", "source_name", "description")):
             continue
         for i, text in enumerate(texts[:n_samples]):
-            key, colon, value = (part.strip() for part in text.partition(":"))
-            if not (keyed and colon):
-                key, value = field, text
-            elif field.endswith("_ch2"):
-                key += " ch2"
+            key, value = _key_and_value(field, text)
+            if not value:
+                continue
             name, n = key, 1
-            while value and fold(name) in found and found[fold(name)].texts[i]:
+            while fold(name) in found and found[fold(name)].texts[i]:
                 n += 1
                 name = f"{key}_{n}"
-            if value:
-                if fold(name) not in found:
-                    found[fold(name)] = Annotation(name, [""] * n_samples)
-                found[fold(name)].texts[i] = value
+            if fold(name) not in found:
+                found[fold(name)] = Annotation(name, [""] * n_samples)
+            found[fold(name)].texts[i] = value
     return list(found.values())
+
+
+def _key_and_value(field: str, text: str) -> tuple[str, str]:
+    key, colon, value = (part.strip() for part in text.partition(":"))
+    if not (colon and field.startswith("characteristics")):
+        return field, text
+    return f"{key} ch2" if field.endswith("_ch2") else key, value

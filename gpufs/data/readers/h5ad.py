@@ -8,11 +8,9 @@ import pandas as pd
 from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.feature_annotations import name_features
 from gpufs.data.limits import check_size
-from gpufs.data.readers.arrays import dense
+from gpufs.data.readers.arrays import dense, value_text
 from gpufs.data.readers.files import optional
 from gpufs.data.request import Request
-from gpufs.data.spelling import tidy
-from gpufs.data.words import number_text
 from gpufs.errors import InputError, unknown
 
 
@@ -37,7 +35,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
         check_size(*node.attrs.get("shape", getattr(node, "shape", None)), copies=2)
         obs, var = read_elem(file["obs"]), read_elem(file["raw/var" if part == "raw" else "var"])
         cells = dense(read_elem(node))
-    if cells.shape != (len(obs), len(var)):
+    if cells.shape != (len(obs), len(var)):  # reported as a damaged file
         raise ValueError(f"X is {cells.shape}, but obs and var have {len(obs)} and {len(var)} rows")
     contents = Contents(
         cells,
@@ -56,7 +54,4 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
 
 
 def _texts(values: pd.Series | pd.Index) -> list[str]:
-    return [
-        "" if pd.isna(v) else number_text(v) if isinstance(v, float) else tidy(str(v))
-        for v in values.tolist()
-    ]
+    return ["" if pd.isna(value) else value_text(value) for value in values.tolist()]

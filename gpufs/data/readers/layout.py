@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from gpufs.data.contents import Grid
 from gpufs.data.notation import NEARLY_A_NUMBER, find_notation
 from gpufs.data.readers.cells import parse_cells, text_columns
-from gpufs.data.readers.records import SEPARATOR, Record, cells_of, not_blank
+from gpufs.data.readers.records import SEPARATOR, Record, cells_of, not_blank, unpadded
 from gpufs.data.request import Request
 from gpufs.data.spelling import fold, tidy
 from gpufs.data.wording import counted, shown
@@ -106,10 +106,9 @@ def _prose(first: list[Record], rows: list[list[str]], request: Request) -> int:
     if n_comments:
         # The last may be the header itself, as in "#OTU ID".
         last = n_comments - 1
-        is_header = _names_label(rows[last], request) or not _could_be_names(
-            rows[last + 1], request
-        )
-        return last if is_header else n_comments
+        if _names_label(rows[last], request) or not _could_be_names(rows[last + 1], request):
+            return last
+        return n_comments
     spaced = [f"{SEPARATOR} " in text for _, text in first[:2]]
     is_sentence = spaced == [True, False] and not _names_label(rows[0], request)
     return int(is_sentence and _could_be_names(rows[1], request))
@@ -164,6 +163,4 @@ def _fit_header(header: list[str], body: list[list[str]]) -> list[str]:
     beyond = any(tidy(cell) for row in body for cell in row[len(header) :])
     if width == len(header) + 1 and beyond:
         return ["", *header]  # R leaves out the name of the row names
-    while len(header) > width and not header[-1]:
-        header.pop()
-    return header
+    return unpadded(header, least=width)

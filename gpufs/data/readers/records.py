@@ -19,6 +19,14 @@ def cells_of(record: str) -> list[str]:
     return [tidy(cell) for cell in record.split(SEPARATOR)]
 
 
+def unpadded(header: list[str], least: int = 0) -> list[str]:
+    """Without the empty cells that a spreadsheet adds at the end, down to `least` cells."""
+    end = len(header)
+    while end > least and not header[end - 1]:
+        end -= 1
+    return header[:end]
+
+
 def not_blank(records: Iterable[Record]) -> Iterator[Record]:
     return (record for record in records if record[1].lstrip(_BLANK))
 

@@ -65,7 +65,8 @@ def find_delimiter(lines: list[str]) -> str:
         if not counts:
             continue
         width, n_lines = counts.most_common(1)[0]
-        evenness[delimiter] = n_lines + (width > 2 and width - 1 in widths[: widths.index(width)])
+        has_r_header = width > 2 and width - 1 in widths[: widths.index(width)]  # one cell short
+        evenness[delimiter] = n_lines + has_r_header
         cells = (cell for line in bare[-5:] for cell in _cut(line[:2000], delimiter))
         numbers[delimiter] = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
     if not evenness:
