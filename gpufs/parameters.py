@@ -45,18 +45,19 @@ def as_tuple(key: str, value: Any, may_be_empty: bool = False) -> tuple[Any, ...
 def parse_sizes(k: Any) -> tuple[int, ...]:
     sizes: set[int] = set()
     for entry in as_tuple("k", k):
-        if not isinstance(entry, str):
-            sizes.add(check_whole("k", entry, 1))
-            continue
-        found = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", entry.strip())
-        span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
-        if not span or span.start < 1 or span.stop - span.start > MOST_SIZES:
-            raise InputError(
-                f"k can't be {entry!r}. Give a size of 1 or more, a list such as [10,50], a rising "
-                "range such as 1..100, or matched on its own."
-            )
-        sizes.update(span)
+        sizes.update(_span(entry) if isinstance(entry, str) else [check_whole("k", entry, 1)])
     return tuple(sorted(sizes))
+
+
+def _span(entry: str) -> range:
+    found = re.fullmatch(r"(\d+)(?:\.\.(\d+))?", entry.strip())
+    span = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+    if not span or span.start < 1 or span.stop - span.start > MOST_SIZES:
+        raise InputError(
+            f"k can't be {entry!r}. Give a size of 1 or more, a list such as [10,50], a rising "
+            "range such as 1..100, or matched on its own."
+        )
+    return span
 
 
 def parse_bytes(memory: Any) -> int:
@@ -66,6 +67,6 @@ def parse_bytes(memory: Any) -> int:
     found = re.fullmatch(r"(\d+\.?\d*) ?([kmgt])(b|ib|)", str(memory).strip().lower())
     if not found or not float(found[1]):
         raise InputError(f"memory must be a size with its unit, such as 4GB, not {memory!r}.")
-    return int(
-        float(found[1]) * (1000 if found[3] == "b" else 1024) ** (1 + "kmgt".index(found[2]))
-    )
+    number, prefix, unit = found.groups()
+    base = 1000 if unit == "b" else 1024
+    return int(float(number) * base ** (1 + "kmgt".index(prefix)))

@@ -1,5 +1,5 @@
 """The keys of a study, with their defaults, their help and their checks."""
-# ruff: noqa: RUF009  (`_key` is `dataclasses.field`)
+# ruff: noqa: RUF009  (`_key` and `_text_key` are `dataclasses.field`)
 
 import re
 from collections.abc import Iterable, Mapping
@@ -38,31 +38,47 @@ SIGNATURE = {  # the keys of +experiment=signature and of `find_signature`
     "permutations": 999,
 }
 
+_LEAST = {  # of the keys that are whole numbers
+    "folds": 2,
+    "repeats": 1,
+    "permutations": 0,
+    "seed": 0,
+    "single_bags": 0,
+    "single_bag_k": 1,
+    "shards": 1,
+    "shard": 0,
+}
+
 # What a key governs. Only STUDY keys, with the data as loaded, identify a result.
 DATA, STUDY, RUN = "Data", "Study", "Run"
 
 
-def _key(section: str, default: Any, help: str, text: bool = False) -> Any:
-    return field(default=default, metadata={"section": section, "help": help, "text": text})
+def _key(section: str, default: Any, help: str) -> Any:
+    return field(default=default, metadata={"section": section, "help": help})
+
+
+def _text_key(section: str, default: Any, help: str) -> Any:
+    """A path or a name, which the command line takes just as it is written."""
+    return field(default=default, metadata={"section": section, "help": help, "text": True})
 
 
 @dataclass
 class Settings:
     """Made by `parse`. Lists are held as tuples."""
 
-    data: Any = _key(DATA, None, "a built-in set, a file, or a list of them", True)
-    label: Any = _key(DATA, None, "the column or row that holds the classes", True)
-    samples: Any = _key(DATA, None, "a sample sheet, joined by sample id", True)
-    groups: Any = _key(DATA, None, "a column, such as patient, whose groups are never split", True)
-    batch: Any = _key(DATA, None, "a column within whose batches labels are shuffled", True)
-    categorical: Any = _key(DATA, None, "columns to treat as categories", True)
-    drop: Any = _key(DATA, None, "columns that are not features", True)
-    classes: Any = _key(DATA, None, "keep only these classes", True)
-    orientation: Any = _key(DATA, None, "where the samples are, if the file leaves that open", True)
-    decimal: Any = _key(DATA, None, "the decimal mark, if the file leaves that open", True)
-    transform: Any = _key(DATA, None, "log2 or log_cpm", True)
-    validate: Any = _key(DATA, None, "another cohort's file, to apply the signature to", True)
-    validate_samples: Any = _key(DATA, None, "that cohort's sample sheet", True)
+    data: Any = _text_key(DATA, None, "a built-in set, a file, or a list of them")
+    label: Any = _text_key(DATA, None, "the column or row that holds the classes")
+    samples: Any = _text_key(DATA, None, "a sample sheet, joined by sample id")
+    groups: Any = _text_key(DATA, None, "a column, such as patient, whose groups are never split")
+    batch: Any = _text_key(DATA, None, "a column within whose batches labels are shuffled")
+    categorical: Any = _text_key(DATA, None, "columns to treat as categories")
+    drop: Any = _text_key(DATA, None, "columns that are not features")
+    classes: Any = _text_key(DATA, None, "keep only these classes")
+    orientation: Any = _text_key(DATA, None, "where the samples are, if the file leaves that open")
+    decimal: Any = _text_key(DATA, None, "the decimal mark, if the file leaves that open")
+    transform: Any = _text_key(DATA, None, "log2 or log_cpm")
+    validate: Any = _text_key(DATA, None, "another cohort's file, to apply the signature to")
+    validate_samples: Any = _text_key(DATA, None, "that cohort's sample sheet")
     download: bool = _key(DATA, False, "fetch the known sets that are not embedded")
     mean: float = _key(DATA, 0.0, "the mean of the synthetic sets' features")
     spread: float = _key(DATA, 0.1, "their standard deviation")
@@ -87,8 +103,8 @@ class Settings:
     single_bag_k: int = _key(STUDY, 50, "the size at which they are tried")
     paper: Any = _key(STUDY, None, f"add a paper's figures to the report: {', '.join(PAPERS)}")
 
-    name: str = _key(RUN, "study", "the report's title, and the start of its folder's name", True)
-    output: Any = _key(RUN, None, "the results folder; by default a new one under results/", True)
+    name: str = _text_key(RUN, "study", "the report's title, and the start of its folder's name")
+    output: Any = _text_key(RUN, None, "the results folder; by default a new one under results/")
     device: str = _key(RUN, "auto", "auto, cpu or cuda")
     threads: Any = _key(RUN, None, "CPU threads; by default all that this process may use")
     memory: Any = _key(
@@ -104,26 +120,14 @@ class Settings:
     def parse(cls, keys: Mapping[str, Any]) -> "Settings":
         """Keys as on the command line. A method's parameters are a dict under its name."""
         own, rest = _sort_keys(keys)
-        self = cls(**own)
-        self._check()
-        built = {name: _build(name, given) for name, given in rest.items() if name in _tunable()}
-        self.methods = {name: built.get(name) or METHODS[name]() for name in self.selectors}
-        for entry in as_tuple("classifiers", self.classifiers, may_be_empty=True):
-            if not isinstance(entry, str):
-                name = make_unique([*self.models, type(entry).__name__])[-1]
-                self.models[name] = Custom(entry)
-            elif entry in rest and entry not in _tunable():
-                self.models[entry] = Custom(rest[entry])
-            else:
-                check_choice("classifier", entry, CLASSIFIERS)
-                self.models[entry] = built.get(entry) or CLASSIFIERS[entry]()
-        self.classifiers = tuple(self.models)
-        for name in rest:
-            if name not in built and name not in self.models:
-                raise unknown("key", name, defaults())
-        return self
+        settings = cls(**own)
+        settings._check_names()
+        settings._check_numbers()
+        settings._check_combinations()
+        settings._build_parts(rest)
+        return settings
 
-    def _check(self) -> None:
+    def _check_names(self) -> None:
         self.selectors = _distinct(
             check_choice("selector", name, METHODS)
             for name in as_tuple("selectors", self.selectors)
@@ -132,39 +136,60 @@ class Settings:
             check_choice("protocol", name, PROTOCOLS)
             for name in as_tuple("protocols", self.protocols)
         )
-        self.bags = _distinct(check_whole("bags", n, 0) for n in as_tuple("bags", self.bags))
-        self.k = MATCHED if isinstance(self.k, str) and self.k == MATCHED else parse_sizes(self.k)
+        self.classifiers = as_tuple("classifiers", self.classifiers, may_be_empty=True)
         check_choice("aggregate", self.aggregate, AGGREGATES)
         check_choice("resample", self.resample, RESAMPLINGS)
         check_choice("device", self.device, DEVICES)
         if self.paper is not None:
             check_choice("paper", self.paper, PAPERS)
-        least = {"folds": 2, "repeats": 1, "permutations": 0, "seed": 0}
-        for key, bound in (
-            least | {"single_bags": 0, "single_bag_k": 1, "shards": 1, "shard": 0}
-        ).items():
-            setattr(self, key, check_whole(key, getattr(self, key), bound))
+        for key in ("download", "signature"):
+            if not isinstance(getattr(self, key), bool):
+                raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}.")
+        if not isinstance(self.name, str) or not self.name:
+            raise InputError(f"name must be some text, not {self.name!r}.")
+
+    def _check_numbers(self) -> None:
+        self.bags = _distinct(check_whole("bags", n, 0) for n in as_tuple("bags", self.bags))
+        self.k = MATCHED if isinstance(self.k, str) and self.k == MATCHED else parse_sizes(self.k)
+        for key, least in _LEAST.items():
+            setattr(self, key, check_whole(key, getattr(self, key), least))
         if self.threads is not None:
             self.threads = check_whole("threads", self.threads, 1)
-        if self.shard >= self.shards:
-            raise InputError(
-                f"There is no shard={self.shard} of shards={self.shards}: they count from 0."
-            )
         if self.memory is not None:
             self.memory = parse_bytes(self.memory)
         self.mean = check_number("mean", self.mean)
         self.spread = check_number("spread", self.spread, above=0)
-        for key in ("download", "signature"):
-            if not isinstance(getattr(self, key), bool):
-                raise InputError(f"{key} must be true or false, not {getattr(self, key)!r}.")
+
+    def _check_combinations(self) -> None:
+        if self.shard >= self.shards:
+            raise InputError(
+                f"There is no shard={self.shard} of shards={self.shards}: they count from 0."
+            )
         if self.validate is not None and not self.signature:
             raise InputError("validate= applies a signature. Add signature=true.")
         if self.validate_samples is not None and self.validate is None:
             raise InputError("validate_samples= is the sheet of a cohort. Add validate=FILE.")
-        if self.signature and ("part" not in self.protocols or self.classifiers in ([], ())):
+        if self.signature and ("part" not in self.protocols or not self.classifiers):
             raise InputError("A signature needs a classifier, and part among the protocols.")
-        if not isinstance(self.name, str) or not self.name:
-            raise InputError(f"name must be some text, not {self.name!r}.")
+
+    def _build_parts(self, given: dict[str, Any]) -> None:
+        """`given` has the parameters of built-in parts, and the user's own estimators, by name."""
+        tuned = {name: _build(name, keys) for name, keys in given.items() if name in _tunable()}
+        estimators = {name: value for name, value in given.items() if name not in tuned}
+        self.methods = {name: tuned.get(name) or METHODS[name]() for name in self.selectors}
+        for entry in self.classifiers:
+            if not isinstance(entry, str):
+                name = make_unique([*self.models, type(entry).__name__])[-1]
+                self.models[name] = Custom(entry)
+            elif entry in estimators:
+                self.models[entry] = Custom(estimators[entry])
+            else:
+                check_choice("classifier", entry, CLASSIFIERS)
+                self.models[entry] = tuned.get(entry) or CLASSIFIERS[entry]()
+        self.classifiers = tuple(self.models)
+        for name in estimators:
+            if name not in self.models:
+                raise unknown("key", name, defaults())
 
     def section(self, section: str) -> dict[str, Any]:
         return {key: getattr(self, key) for key in keys_in(section)}
@@ -200,8 +225,11 @@ def _sort_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]
     rest = {key: value for key, value in keys.items() if key not in names and "." not in key}
     for key in keys:
         name, dot, parameter = key.partition(".")
-        if dot:
-            rest[name] = {**rest.get(name, {}), parameter: keys[key]}
+        if not dot:
+            continue
+        if name in names or not isinstance(rest.get(name, {}), Mapping):
+            raise InputError(f"Unknown key {key!r}: {name} is given as a whole.")
+        rest[name] = {**rest.get(name, {}), parameter: keys[key]}
     return own, rest
 
 

@@ -27,16 +27,7 @@ def load_all(settings: Settings) -> Sources:
             "A signature is of one set. Sweep several with -m data=a,b, or compare selectors on "
             "them with +experiment=compare."
         )
-    datasets, left_out = [], []
-    for entry in entries:
-        for source in _entries(entry):
-            try:
-                datasets.append(_load(source, settings))
-                break
-            except Unavailable as error:
-                left_out.append({"name": str(source), "reason": str(error)})
-    if not datasets:
-        raise Unavailable(left_out[0]["reason"] if left_out else "data lists no set.")
+    datasets, left_out = _at_hand(entries, settings)
     names = make_unique(data.name for data in datasets)
     datasets = [
         data if data.name == name else replace(data, name=name)
@@ -48,8 +39,25 @@ def load_all(settings: Settings) -> Sources:
     return Sources(datasets, left_out, cohort)
 
 
+def _at_hand(entries: list[Any], settings: Settings) -> tuple[list[Dataset], list[dict[str, str]]]:
+    datasets, left_out = [], []
+    for entry in entries:
+        for source in _entries(entry):
+            try:
+                datasets.append(_load(source, settings))
+                break
+            except Unavailable as error:
+                left_out.append({"name": str(source), "reason": str(error)})
+    if not datasets:
+        raise Unavailable(left_out[0]["reason"] if left_out else "data lists no set.")
+    return datasets, left_out
+
+
 def _entries(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+    """Only lists and tuples hold several, so that an array given as data is refused whole."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [] if value is None else [value]
 
 
 def _load(source: Any, settings: Settings) -> Dataset:
@@ -61,8 +69,8 @@ def _load(source: Any, settings: Settings) -> Dataset:
         raise InputError(
             f"data can't be a {type(source).__name__}. Give a name, a path, or gpufs.Dataset(X, y)."
         )
-    for key in options.keys() - {"download", "mean", "spread"}:
-        if options[key] is not None:
+    for key, value in options.items():
+        if value is not None and key not in ("download", "mean", "spread"):
             raise InputError(
                 f"{key}= applies while a file is read, and {source.name} is loaded already. "
                 "Pass it to gpufs.load or gpufs.Dataset instead."

@@ -29,9 +29,14 @@ def test_a_study_prints_its_findings_and_equals_the_python_one(tmp_path):
     tables = {"accuracy.csv", "stability.csv", "features.csv", "parquet"}
     assert visible == tables | {"report.html", "figures", "run.json"}
     expected = gpufs.run_study(
-        "colon", selectors=["l1svm", "cfs"], l1svm={"C": 0.5}, bags=[0, 2], k=[10, 50], repeats=1,
+        "colon",
+        selectors=["l1svm", "cfs"],
+        l1svm={"C": 0.5},
+        bags=[0, 2],
+        k=[10, 50],
+        repeats=1,
         protocols=["part", "all"],
-    )  # fmt: skip
+    )
     for name, table in gpufs.load_results(tmp_path / "out").tables.items():
         assert_frame_equal(table, expected.tables[name], check_exact=True)
 
