@@ -24,7 +24,7 @@ def for_hydra(arguments: list[str]) -> list[str]:
         rest.insert(0, "+experiment=signature")
     if given.get("shards", "1") != "1":
         sweep = True
-        if "shard" not in given and given["shards"].isdigit():
+        if "shard" not in given and given["shards"].isdecimal():
             place = next(i for i, argument in enumerate(rest) if argument.startswith("shards="))
             rest.insert(place, f"shard=range({max(1, int(given['shards']))})")
     return ["-m", *rest] if sweep else rest  # Hydra refuses the flag between overrides

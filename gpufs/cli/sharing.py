@@ -1,9 +1,9 @@
 """How the jobs of a sweep that run side by side on one machine share its cores, memory and GPUs."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -57,12 +57,11 @@ class Sharing:
 @cache
 def _seat(locks: Path) -> int:
     """The lowest number that no other living worker holds. It is kept for the process's life."""
-    for seat in count():
+    seat = 0
+    while True:
         lock = FileLock(locks / f"seat-{seat}", timeout=0)
-        try:
+        with suppress(Timeout):
             lock.acquire()
-        except Timeout:
-            continue
-        _held.append(lock)
-        break
-    return seat
+            _held.append(lock)
+            return seat
+        seat += 1

@@ -15,9 +15,13 @@ from gpufs.study.settings import Settings
 SMALL = ["+experiment=microarray", "selectors=[l1svm,fcbf]", "bags=[0,2]", "k=[2,5]", "folds=3"]
 SMALL += ["permutations=3"]
 KEYS = {
-    "selectors": ["l1svm", "fcbf"], "bags": [0, 2], "k": [2, 5], "folds": 3,
-    "protocols": ["part", "all"], "permutations": 3,
-}  # fmt: skip
+    "selectors": ["l1svm", "fcbf"],
+    "bags": [0, 2],
+    "k": [2, 5],
+    "folds": 3,
+    "protocols": ["part", "all"],
+    "permutations": 3,
+}
 SWEEP = ["data=colon,promoters", "-m", "l1svm.C=0.1,1", "repeats=1", "output=out"]
 
 
@@ -130,6 +134,7 @@ def test_the_report_command_merges_what_is_there_and_lists_the_rest(serial, tmp_
         (["-m", "data=colon", "aggregate=vote,meen"], "Did you mean 'mean'?"),
         (["-m", "data=colon", "hydra/launcher=jobib"], "Did you mean 'joblib'?"),
         (["data=colon", "shard=3"], "they count from 0"),
+        (["-m", "data=colon", "seed=range(0)"], "has no values"),
     ],
 )
 def test_a_refused_sweep_changes_nothing(arguments, message, serial):
