@@ -49,12 +49,16 @@ class Words:
                 self.list.append(text)
         return (np.array(codes, dtype=np.int64) + _TAG).view(float)
 
+    def _mask(self, cells: np.ndarray) -> np.ndarray:
+        """A binary format stores no words, and its NaNs may have any bits."""
+        return is_word(cells) if self.list else np.zeros(cells.shape, dtype=bool)
+
     def texts(self, cells: np.ndarray) -> list[str]:
         """One row or column as text. An empty cell is ""."""
         return [
             self.list[code] if word else number_text(value)
             for word, code, value in zip(
-                is_word(cells).tolist(), positions(cells).tolist(), cells.tolist(), strict=True
+                self._mask(cells).tolist(), positions(cells).tolist(), cells.tolist(), strict=True
             )
         ]
 
@@ -63,7 +67,7 @@ class Words:
 
         Returns the mask of the words that remain.
         """
-        mask = is_word(cells) if self.list else np.zeros(cells.shape, dtype=bool)
+        mask = self._mask(cells)
         if not mask.any():
             return mask
         distinct, inverse = np.unique(positions(cells[mask]), return_inverse=True)

@@ -217,3 +217,11 @@ def test_a_sparse_matlab_file_draws_no_warning(tmp_path):
     table = random_table(0)
     data = load(write_mat5(tmp_path / "t.mat", table, as_sparse=True))
     assert_array_equal(data.X, table.X)
+
+
+def test_a_nan_with_all_bits_set_is_only_a_missing_cell(tmp_path):
+    X = np.arange(18, dtype=np.float32).reshape(6, 3) / 7
+    X.view(np.int32)[2, 0] = 0x7FFFFFFF  # the NaN that CUDA makes
+    np.savez(tmp_path / "t.npz", X=X, dx=["x", "y"] * 3, samples=list("abcdef"))
+    assert "Set label= to one of: 'dx'" in refusal(tmp_path / "t.npz")
+    assert_array_equal(load(tmp_path / "t.npz", label="dx").X, X)
