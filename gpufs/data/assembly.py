@@ -1,5 +1,7 @@
 """From a file's contents to a Dataset: the label, the samples and the features that count."""
 
+from typing import Any
+
 import numpy as np
 
 from gpufs.data import labels
@@ -9,7 +11,7 @@ from gpufs.data.dataset import Dataset
 from gpufs.data.features import encode_features
 from gpufs.data.joining import add_sheet
 from gpufs.data.request import Request
-from gpufs.data.spelling import LABEL_NAMES, Lookup
+from gpufs.data.spelling import LABEL_NAMES, Lookup, fold
 from gpufs.data.transforms import transform_in_place
 from gpufs.data.wording import listing, shown
 from gpufs.errors import InputError, unknown, warn
@@ -38,7 +40,7 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         batch=batch,
         name=name,
         notes=contents.notes,
-        read_with={key: getattr(request, key) for key in ("label", "decimal", "transform", "drop")},
+        read_with=_for_cohorts(contents, request),
     )
     if not contents.typed:
         _mention_running_number(data)
@@ -148,6 +150,24 @@ def _set_other_labels_aside(contents: Contents, marked: np.ndarray) -> None:
         contents.aside.update(others)
         names = listing(contents.columns[j] for j in others)
         contents.notes.append(f"Set aside as another label: {names}.")
+
+
+def _for_cohorts(contents: Contents, request: Request) -> dict[str, Any]:
+    """The options under which another file of this layout gives the same features.
+
+    What is set aside here is dropped there, or a column of groups would count toward `log_cpm`.
+    """
+    folded = contents.lookup.folded
+    features = {name for j, name in enumerate(folded) if j not in contents.aside}
+    features.update(map(fold, contents.symbols or []))
+    aside = [j for j in sorted(contents.aside) if folded[j] and folded[j] not in features]
+    return {
+        "label": request.label,
+        "decimal": request.decimal,
+        "transform": request.transform,
+        "categorical": request.categorical,
+        "drop": list(dict.fromkeys([*request.drop, *(contents.columns[j] for j in aside)])),
+    }
 
 
 def _mention_running_number(data: Dataset) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from gpufs.data import labels as labelling
 from gpufs.data import readers
-from gpufs.data.classes import clean
+from gpufs.data.classes import class_key, clean
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.dataset import Dataset
 from gpufs.data.encoding import level_text
@@ -73,7 +73,7 @@ def _read(
 ) -> tuple[Dataset, list[str]]:
     """The table, under stand-in labels; and its own labels, or "" for each that it lacks."""
     contents = _contents(path, request, sheet, data)
-    own = _own_labels(contents, request, sheet)
+    own = _own_labels(contents, request, sheet, data)
     contents.aside.update(j for name in request.drop for j in contents.find_feature(name))
     table = _as_dataset(contents, data, stem(path))
     if request.transform:
@@ -91,18 +91,23 @@ def _contents(path: Path, request: Request, sheet: Sheet | None, data: Dataset) 
     return max(ways, key=lambda way: (_match(way, data) >= 0).sum())
 
 
-def _own_labels(contents: Contents, request: Request, sheet: Sheet | None) -> list[str]:
+def _own_labels(
+    contents: Contents, request: Request, sheet: Sheet | None, data: Dataset
+) -> list[str]:
     from_sheet = add_sheet(contents, sheet, request.drop)
-    if label := _label(contents, request, from_sheet):
-        values = clean(labelling.take(contents, label, "label"), contents)
+    if label := _label(contents, request, from_sheet, data):
+        values = clean(labelling.take(contents, label, "label"), contents, _classes(data))
         return ["" if value is None else str(value) for value in values]
     if sheet is not None:
         warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
     return [""] * len(contents.rows)
 
 
-def _label(contents: Contents, request: Request, from_sheet: list[Annotation]) -> str | None:
-    if request.label is not None and labelling.named(contents, request.label):
+def _label(
+    contents: Contents, request: Request, from_sheet: list[Annotation], data: Dataset
+) -> str | None:
+    named = [] if request.label is None else labelling.named(contents, request.label)
+    if named and named[0].name not in data.feature_names:  # the gene ESR1 is not the label esr1
         return request.label
     with suppress(InputError):
         return labelling.default_label(contents, from_sheet)
@@ -173,8 +178,8 @@ def _in_own_codes(table: Dataset, source: np.ndarray, data: Dataset) -> np.ndarr
 
 def _in_own_spelling(labels: list[str], data: Dataset, cohort_name: str) -> np.ndarray:
     classes = _classes(data)
-    by_key = {fold(name): name for name in classes}
-    known = [text if text in ("", *classes) else by_key.get(fold(text), text) for text in labels]
+    by_key = {class_key(name): name for name in classes}
+    known = [t if t in ("", *classes) else by_key.get(class_key(t), t) for t in labels]
     if foreign := sorted(set(known) - {"", *classes}):
         warn(
             f"{cohort_name} has classes that {data.name} lacks: {listing(foreign)}. Those samples "
