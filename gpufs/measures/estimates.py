@@ -1,7 +1,7 @@
 """What a signature is judged by: accuracy's interval, AUC, and false discovery rates."""
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 
 def accuracy_interval(accuracy: float, class_sizes: np.ndarray) -> tuple[float, float]:
@@ -52,5 +52,8 @@ def _ordered(scores: np.ndarray, positive: np.ndarray) -> tuple[float, int]:
 
 def q_values(p_values: np.ndarray, n_tests: int) -> np.ndarray:
     """Benjamini and Hochberg's, where the tests that are not given have p = 1."""
-    padded = np.concatenate([p_values, np.ones(n_tests - len(p_values))])
-    return stats.false_discovery_control(padded)[: len(p_values)]
+    order = np.argsort(p_values)  # by hand, since importing scipy.stats takes most of a second
+    scaled = p_values[order] * (n_tests / np.arange(1, len(order) + 1))
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1]
+    return np.minimum(adjusted, 1)

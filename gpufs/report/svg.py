@@ -3,10 +3,14 @@
 import io
 import re
 import warnings
+from functools import lru_cache
+from typing import Any
 
 from matplotlib import rc_context
-from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from gpufs.report.drawing import style
 
@@ -15,17 +19,31 @@ _GROUP_ID = re.compile(r'<g id="[^"]*"')
 _PATH = re.compile(r"<path [^>]*>")
 _SURPLUS = re.compile(r"(?<=\.\d\d)\d+| ?\n")
 _INDENT = re.compile(r"\n +<")
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+POINTS = 72  # to the inch
+
+_extent = lru_cache(4096)(text_to_path.get_text_width_height_descent)
+
+
+class _Renderer(RendererSVG):
+    """Measures a text once for all figures. Most of their labels are the same."""
+
+    def get_text_width_height_descent(
+        self, s: str, prop: FontProperties, ismath: Any
+    ) -> tuple[float, float, float]:
+        return _extent(s, prop.copy(), ismath)
 
 
 def to_svg(figure: Figure, name: str) -> str:
     """`name` keeps this figure's ids apart from those of the others on a page."""
     text = io.StringIO()
+    figure.set_dpi(POINTS)
     with style(), rc_context({"svg.hashsalt": name}), warnings.catch_warnings():
         # The reader's own fonts will draw them.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        FigureCanvasSVG(figure).print_svg(
-            text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
+        renderer = _Renderer(*figure.get_size_inches() * POINTS, text, metadata=_NO_METADATA)
+        figure.draw(renderer)
+        renderer.finalize()
     svg = "".join(text.getvalue().partition("<svg")[1:])
     svg = _PATH.sub(lambda path: _SURPLUS.sub("", path[0]), svg)
     return _INDENT.sub("\n<", _GROUP_ID.sub("<g", svg))

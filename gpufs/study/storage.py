@@ -1,9 +1,13 @@
 """Tables on disk: Parquet to be read back exactly, and CSV for people."""
 
+import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from gpufs.errors import InputError
 from gpufs.study.detail import DETAIL
@@ -11,7 +15,7 @@ from gpufs.study.folder import read_record, write_json, write_record, writing
 from gpufs.study.record import FORMAT_VERSION, Record
 
 PARQUET = "parquet"
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"  # what a spreadsheet would run
+_FORMULA = re.compile(r"^(\s*[=+\-@]|[\t\r])")  # what a spreadsheet would run
 
 
 def write_results(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
@@ -19,25 +23,38 @@ def write_results(folder: Path, tables: Mapping[str, pd.DataFrame], record: Reco
     if (read_record(folder) or {}).get("code") != record.get("code"):
         unfinished = {key: value for key, value in record.items() if key != "tables"}
         write_record(folder, unfinished | {"finished": False})  # or old and new tables could mix
-    for name, table in tables.items():
-        with writing(folder / PARQUET / f"{name}.parquet") as file:
-            table.to_parquet(file, index=False, compression="zstd")
-        if name not in DETAIL:
-            write_csv(folder / f"{name}.csv", table)
+    with ThreadPoolExecutor(1) as aside:  # Arrow writes without the interpreter lock
+        parquet = aside.submit(_write_parquet, folder / PARQUET, tables)
+        for name, table in tables.items():
+            if name not in DETAIL:
+                write_csv(folder / f"{name}.csv", table)
+        parquet.result()
     if "summary" in record:
         write_json(folder / "summary.json", record["summary"])
     write_record(folder, record | {"tables": list(tables)})
 
 
+def _write_parquet(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        with writing(folder / f"{name}.parquet") as file:
+            table.to_parquet(file, index=False, compression="zstd")
+
+
 def write_csv(path: Path, table: pd.DataFrame) -> None:
     """With an apostrophe before any text that a spreadsheet would take for a formula."""
-    text = table.select_dtypes(exclude=["number", "bool"])
-    guarded = {
-        name: column.astype(str).str.replace(_FORMULA, r"'\1", regex=True).mask(column.isna())
-        for name, column in text.items()
-    }
+    cells = pd.DataFrame({name: _cells(column) for name, column in table.items()}, dtype=object)
     with writing(path) as file:
-        table.assign(**guarded).to_csv(file, index=False, lineterminator="\n")
+        cells.to_csv(file, index=False, lineterminator="\n")
+
+
+def _cells(column: pd.Series) -> np.ndarray:
+    """Values repeat a lot, so each is worded only once."""
+    codes, values = pd.factorize(column)
+    if is_numeric_dtype(column):
+        words = np.asarray(values).astype(str).tolist()
+    else:
+        words = [_FORMULA.sub(r"'\1", str(value)) for value in values]
+    return np.array([*words, ""], object)[codes]  # a missing value's code is -1
 
 
 def read_results(folder: Path) -> tuple[dict[str, pd.DataFrame], Record]:

@@ -14,7 +14,7 @@ def conclude(detail: Tables, record: Record) -> Tables:
     """All the tables of a study. What they give cause to warn of is added to the record."""
     datasets = [data["name"] for data in record["datasets"]]
     detail = detail | {name: in_order(detail[name], datasets) for name in STUDY_DETAIL}
-    for message in _zeros(detail["selections"]):
+    for message in _zero_warnings(detail["selections"]):
         record["warnings"].append(message)
         warn(message)
     tables = _summaries(detail) | detail
@@ -25,15 +25,14 @@ def conclude(detail: Tables, record: Record) -> Tables:
     return tables
 
 
-def _zeros(selections: pd.DataFrame) -> list[str]:
+def _zero_warnings(selections: pd.DataFrame) -> list[str]:
     if selections["score"].all():
         return []
-    keys, in_folds = (
-        [*VARIANT, "repeat", "fold"],
-        selections[(selections["fold"] > 0) & (selections["bag"] == 0)],
-    )
-    blank = (in_folds["score"] == 0).groupby([in_folds[key] for key in keys], observed=True).all()
-    shares = blank.groupby(VARIANT, observed=True).mean().groupby(keys[:2], observed=True).max()
+    chosen = in_folds(selections)
+    lists = [chosen[key] for key in (*VARIANT, "repeat", "fold")]
+    blank = (chosen["score"] == 0).groupby(lists, observed=True).all()
+    by_variant = blank.groupby(VARIANT, observed=True).mean()
+    shares = by_variant.groupby(["dataset", "selector"], observed=True).max()
     return [
         f"{dataset}: {selector} scored every feature zero in {share:.0%} of the folds, so its "
         "choice there follows the tie rule alone."
@@ -41,37 +40,46 @@ def _zeros(selections: pd.DataFrame) -> list[str]:
     ]
 
 
+def in_folds(selections: pd.DataFrame) -> pd.DataFrame:
+    """Without the lists from all rows, and those of single bags."""
+    return selections[(selections["fold"] > 0) & (selections["bag"] == 0)]
+
+
 def _summaries(detail: Tables) -> Tables:
-    scores = _accuracy(detail["folds"])
-    alone = scores.pop("bag")
-    repeats, selections = (t[t["bag"] == 0] for t in (detail["repeats"], detail["selections"]))
+    scores, repeats = _accuracy(detail["folds"]), detail["repeats"]
+    bag = scores.pop("bag")
     tables = {
-        "accuracy": scores[alone == 0],
-        "stability": _stability(repeats),
-        "features": _features(selections[selections["fold"] > 0]),
+        "accuracy": scores[bag == 0],
+        "stability": _stability(repeats[repeats["bag"] == 0]),
+        "features": _features(in_folds(detail["selections"])),
     }
-    if alone.any():
-        tables["single_bags"] = scores[alone > 0].assign(bags=alone).rename(columns={"bags": "bag"})
-    return {name: _as_text(table.reset_index(drop=True)) for name, table in tables.items()}
+    if bag.any():
+        tables["single_bags"] = scores[bag > 0].assign(bags=bag).rename(columns={"bags": "bag"})
+    return {name: _plain_types(table.reset_index(drop=True)) for name, table in tables.items()}
 
 
 def _accuracy(folds: pd.DataFrame) -> pd.DataFrame:
     keys = [*VARIANT, "bag", "protocol", "classifier", "k"]
-    grouped = folds.groupby([*keys, "repeat"], observed=True, sort=False)
-    sums = grouped[["n_correct", "n_test", "balanced_correct"]].sum()
-    repeats = pd.DataFrame(
-        {
-            "accuracy": sums["n_correct"] / sums["n_test"],
-            "balanced_accuracy": sums["balanced_correct"].round(14),  # or all right may exceed 1
-            "size": grouped["size"].mean(),
-        }
-    ).groupby(keys, observed=True, sort=False)
-    table = repeats.mean()
+    repeats = _by_repeat(folds).groupby(keys, observed=True, sort=False)
+    table = repeats[["accuracy", "balanced_accuracy", "size"]].mean()
     table.insert(2, "accuracy_sd", repeats["accuracy"].std())
     table = table.reset_index()
     table["optimistic"] = table["protocol"] == "all"
     variant = table.groupby(VARIANT, observed=True, sort=False).ngroup()
     return table.iloc[np.argsort(variant.to_numpy(), kind="stable")]
+
+
+def _by_repeat(folds: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cross-validation. Its folds lie together, so they need no grouping by keys."""
+    first = folds["fold"].to_numpy() == 1
+    number = pd.Categorical.from_codes(first.cumsum() - 1, pd.RangeIndex(first.sum()))
+    grouped = folds.groupby(number, observed=False)
+    sums = grouped[["n_correct", "n_test", "balanced_correct", "size"]].sum()
+    return folds[first].assign(
+        accuracy=(sums["n_correct"] / sums["n_test"]).to_numpy(),
+        balanced_accuracy=sums["balanced_correct"].round(14).to_numpy(),  # or it may exceed 1
+        size=(sums["size"] / grouped.size()).to_numpy(),
+    )
 
 
 def _stability(repeats: pd.DataFrame) -> pd.DataFrame:
@@ -87,14 +95,11 @@ def _stability(repeats: pd.DataFrame) -> pd.DataFrame:
 
 
 def _features(selections: pd.DataFrame) -> pd.DataFrame:
-    variants = selections.groupby(VARIANT, observed=True, sort=False)
-    selections = selections.assign(
-        variant=variants.ngroup(),
-        frequency=(selections["rank"] == 1).groupby(variants.ngroup()).transform("sum"),
-    )
-    grouped = selections.groupby(["variant", "index"])
-    table = grouped[[*VARIANT, "feature", "frequency", "higher_in"]].first()
-    table["frequency"] = grouped.size() / table["frequency"]
+    variant = selections.groupby(VARIANT, observed=True, sort=False).ngroup()
+    n_lists = (selections["rank"] == 1).groupby(variant).transform("sum")
+    grouped = selections.assign(variant=variant, n_lists=n_lists).groupby(["variant", "index"])
+    table = grouped[[*VARIANT, "feature", "n_lists", "higher_in"]].first()
+    table["frequency"] = grouped.size() / table["n_lists"]
     table["median_rank"] = grouped["rank"].median()
     table["median_score"] = grouped["score"].quantile(0.5, interpolation="lower")
     order = {"variant": True, "frequency": False, "median_rank": True, "index": True}
@@ -103,10 +108,15 @@ def _features(selections: pd.DataFrame) -> pd.DataFrame:
     return table[[*VARIANT, *columns]]
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    categories = table.select_dtypes("category").columns
-    whole = table.select_dtypes("integer").columns
-    return table.astype(dict.fromkeys(categories, str) | dict.fromkeys(whole, "int64"))
+def _plain_types(table: pd.DataFrame) -> pd.DataFrame:
+    """Text for categories, and int64 for the detail's narrow integers."""
+    columns = {}
+    for name, column in table.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            columns[name] = column.cat.categories.take(column.cat.codes)
+        elif column.dtype.kind in "iu":
+            columns[name] = column.astype("int64")
+    return table.assign(**columns)
 
 
 def with_sizes(table: pd.DataFrame) -> pd.DataFrame:

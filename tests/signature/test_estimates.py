@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import binomtest
+from scipy.stats import binomtest, false_discovery_control
 from sklearn.metrics import roc_auc_score
 
 from gpufs.measures.estimates import accuracy_interval, auc, margins, q_values
@@ -36,6 +36,13 @@ def test_q_values_count_the_features_outside_the_list():
     assert_allclose(
         q_values(np.array([0.004, 0.0001, 0.003, 0.5]), 100), [0.4 / 3, 0.01, 0.4 / 3, 1]
     )
+
+
+@pytest.mark.parametrize("n_tests", [40, 41, 300])
+def test_q_values_are_scipys(n_tests):
+    p_values = np.random.default_rng(0).random(40).round(1) ** 4  # with ties, and a 0 and a 1
+    padded = np.r_[p_values, np.ones(n_tests - 40)]
+    assert_allclose(q_values(p_values, n_tests), false_discovery_control(padded)[:40], rtol=1e-15)
 
 
 def test_the_choice_is_the_shortest_near_the_best_and_then_the_steadiest():
