@@ -1,19 +1,15 @@
 """Reports, drawn from saved results alone. matplotlib is loaded only when something is drawn.
 
-`page`, `drawing`, `charts`, `words` and `provenance` serve any kind of report.
+Each kind of report is a package: `study`, `signature` or `sweep`. Its `page.page` makes the page,
+and its `text.terminal` and `text.notebook` the short forms. The modules here serve all three.
 """
 
-from collections.abc import Mapping
-from html import escape
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from gpufs.report.findings import findings
-from gpufs.report.outline import Outline
-from gpufs.report.page import Page
-from gpufs.report.summary import by_selector, terminal_table
+from gpufs.study.detail import Tables
 from gpufs.study.record import Record
 
 if TYPE_CHECKING:
@@ -22,58 +18,32 @@ if TYPE_CHECKING:
 __all__ = ["figures", "findings_table", "notebook_html", "write_report"]
 
 
-def write_report(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
+def write_report(folder: Path, tables: Tables, record: Record) -> None:
     """Write `report.html`, `figures/*.svg` and any tables that only the report works out."""
-    _page(tables, record).write(Path(folder))
+    from gpufs.report.files import write_page
+
+    write_page(Path(folder), _part("page", tables, record).page(tables, record))
 
 
-def figures(tables: Mapping[str, pd.DataFrame], record: Record) -> dict[str, "Figure"]:
+def figures(tables: Tables, record: Record) -> dict[str, "Figure"]:
     """Every figure of the report, by the name of its file under `figures/`."""
-    return _page(tables, record).figures()
+    return _part("page", tables, record).page(tables, record).figures()
 
 
-def findings_table(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
+def findings_table(tables: Tables, record: Record) -> str:
     """The short table that the terminal shows."""
-    if _compares_jobs(tables, record):
-        from gpufs.report.sweep import sweep_table
-
-        return sweep_table(tables, record)
-    if "summary" in record:
-        from gpufs.report.signature import signature_table
-
-        return signature_table(tables, record)
-    return terminal_table(Outline(tables, record))
+    return _part("text", tables, record).terminal(tables, record)
 
 
-def notebook_html(tables: Mapping[str, pd.DataFrame], record: Record) -> str:
+def notebook_html(tables: Tables, record: Record) -> str:
     """The findings and the first table of the report, without its figures."""
-    if _compares_jobs(tables, record):
-        return f"<pre>{escape(findings_table(tables, record))}</pre>"
-    if "summary" in record:
-        from gpufs.report.signature import gene_cells, signature_findings
-
-        found, cells = signature_findings(tables, record), gene_cells(tables["signature"])
-    else:
-        study = Outline(tables, record)
-        found, cells = findings(study), by_selector(study, study.summary)
-    lines = [f"<p><b>{escape(topic)}.</b> {escape(text)}</p>" for topic, text, _ in found]
-    table = cells.to_html(index=False, max_rows=30, border=0)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(lines)}{table}</div>'
+    return _part("text", tables, record).notebook(tables, record)
 
 
-def _compares_jobs(tables: Mapping[str, pd.DataFrame], record: Record) -> bool:
+def _part(name: str, tables: Tables, record: Record) -> ModuleType:
     """The shards of one study, once all are there, get that study's own report."""
-    return "sweep" in record and bool(record["sweep"]["keys"] or not tables)
-
-
-def _page(tables: Mapping[str, pd.DataFrame], record: Record) -> Page:
-    from gpufs.report.study import study_page
-    from gpufs.report.sweep import sweep_page
-
-    if _compares_jobs(tables, record):
-        return sweep_page(tables, record)
-    if "summary" in record:
-        from gpufs.report.signature import signature_page
-
-        return signature_page(tables, record)
-    return study_page(Outline(tables, record))
+    if "sweep" in record and (record["sweep"]["keys"] or not tables):
+        kind = "sweep"
+    else:
+        kind = "signature" if "summary" in record else "study"
+    return import_module(f"gpufs.report.{kind}.{name}")

@@ -1,13 +1,14 @@
 """The kinds of figure that reports are made of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from gpufs.report import drawing
-from gpufs.report.drawing import DASHED, HOLLOW, REFERENCE, SOFT, Key, Look, style
+from gpufs.report.drawing import DASHED, HOLLOW, REFERENCE, SOFT, Key, Look, look, style
 
 NO_LINE: Look = {"linestyle": "none"}
 COMPANION: Look = {"color": SOFT, "marker": "o"} | HOLLOW
@@ -79,6 +80,18 @@ def dots(
             axes.plot(one.companion, y, **one.look | HOLLOW | NO_LINE)
         axes.plot(one.values, y, **one.look | NO_LINE)
     return figure
+
+
+def lines_by(rows: pd.DataFrame, key: str, label: Callable[..., str]) -> list[Series]:
+    """The `value`, and any `companion`, against `size`, for each value of `key`."""
+    values, x = rows["value"].to_numpy(), rows["size"].to_numpy()
+    codes, names = pd.factorize(rows[key])
+    series = []
+    for place, name in enumerate(names):
+        own = codes == place
+        companion = rows["companion"].to_numpy()[own] if "companion" in rows else None
+        series.append(Series(label(name), look(place), values[own], companion, x[own]))
+    return series
 
 
 def segments(start: Any, end: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""The shell of every report: findings, then sections, in one file that needs no network.
+"""What every report is made of: findings, then sections of figures and tables.
 
 All text given here is shown as text. Nothing is taken for markup.
 """
@@ -6,21 +6,15 @@ All text given here is shown as text. Nothing is taken for markup.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-import jinja2
 import pandas as pd
-
-from gpufs.study.folder import writing
-from gpufs.study.storage import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-REPORT = "report.html"
-FIGURES = "figures"
+MOST_OPEN = 9  # figures in a section
+MOST_ROWS = 24  # a longer table is folded, or gives way to its means
 
 
 class Finding(NamedTuple):
@@ -88,19 +82,6 @@ class Page:
             named[name] = figure
         return named
 
-    def write(self, folder: Path) -> None:
-        """The page goes last, so whatever it links to is there."""
-        from gpufs.report.svg import to_svg
-
-        drawn = {}
-        for name, figure in self.figures().items():
-            drawn[figure] = to_svg(figure, name)
-            _write(folder / FIGURES / f"{name}.svg", drawn[figure])
-        for section in self.sections:
-            for name, table in section.files.items():
-                write_csv(folder / name, table)
-        _write(folder / REPORT, _template().render(page=self, drawn=drawn))
-
     def _plots(self) -> Iterator[Plot]:
         for section in self.sections:
             for block in section.content:
@@ -108,18 +89,9 @@ class Page:
                     yield from block.plots
 
 
-def _write(path: Path, text: str) -> None:
-    with writing(path) as file:
-        file.write(text.encode(errors="replace"))
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("gpufs.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return environment.get_template("page.html")
+def first_open(plots: Sequence[Plot]) -> list[Gallery]:
+    """Beyond `MOST_OPEN`, figures are folded away."""
+    if len(plots) <= MOST_OPEN + 1:
+        return [Gallery(plots)]
+    rest = plots[MOST_OPEN:]
+    return [Gallery(plots[:MOST_OPEN]), Gallery(rest, f"{len(rest)} more figures", folded=True)]

@@ -1,14 +1,14 @@
 """The sections that any report takes from `run.json`: what went wrong, and how it was made."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gpufs.data.wording import counted
 from gpufs.report.page import Finding, Listing, Section
-from gpufs.report.words import ABSENT, joined
+from gpufs.report.words import ABSENT, joined, titled
 from gpufs.study.record import Record
 
 WARNINGS = "warnings"
@@ -84,14 +84,17 @@ def _worded(value: Any) -> str:
 
 
 def _ranges(sizes: Sequence[int]) -> str:
-    runs = [[k for _, k in run] for _, run in groupby(enumerate(sizes), lambda p: p[1] - p[0])]
-    return ", ".join(f"{r[0]}..{r[-1]}" if len(r) > 2 else ", ".join(map(str, r)) for r in runs)
+    """Such as "1..4, 50"."""
+    runs = np.split(sizes, np.flatnonzero(np.diff(sizes) != 1) + 1)
+    return ", ".join(
+        f"{run[0]}..{run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs
+    )
 
 
 def _run(record: Record) -> dict[str, str]:
     places: dict[str, list[str]] = {}
     for name, place in record["ran_on"].items():
-        places.setdefault(place, []).append(record["titles"].get(name, name))
+        places.setdefault(place, []).append(titled(record, name))
     return {
         "Started": record["started"].replace("T", " ").replace("+00:00", " UTC"),
         "Computing time": f"{record['seconds']:g} s" if "seconds" in record else ABSENT,

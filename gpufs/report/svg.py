@@ -38,10 +38,11 @@ def to_svg(figure: Figure, name: str) -> str:
     """`name` keeps this figure's ids apart from those of the others on a page."""
     text = io.StringIO()
     figure.set_dpi(POINTS)
+    width, height = figure.get_size_inches() * POINTS
     with style(), rc_context({"svg.hashsalt": name}), warnings.catch_warnings():
         # The reader's own fonts will draw them.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        renderer = _Renderer(*figure.get_size_inches() * POINTS, text, metadata=_NO_METADATA)
+        renderer = _Renderer(width, height, text, metadata=_NO_METADATA)
         figure.draw(renderer)
         renderer.finalize()
     svg = "".join(text.getvalue().partition("<svg")[1:])

@@ -1,10 +1,20 @@
-"""Numbers and lists as reports word them."""
+"""Labels, numbers and lists as reports word them."""
 
 import math
 import unicodedata
 from collections.abc import Iterable
 
+import pandas as pd
+
+from gpufs.study.record import Record
+
 ABSENT = "\N{EN DASH}"
+OPTIMISTIC = "ALL (optimistic)"
+GAP = f"{OPTIMISTIC} minus PART, points"
+SIZE = "Features kept (k)"
+JACCARD = "Stability (Jaccard)"
+STABILITY = "Stability (shuffled)"
+SHUFFLED = "Shuffled labels"
 
 
 def number(value: float, digits: int = 2, sign: str = "") -> str:
@@ -32,6 +42,10 @@ def beside_null(stability: float, null: float) -> str:
     return f"{number(stability)} ({number(null)})"
 
 
+def stability_cells(rows: pd.DataFrame) -> pd.Series:
+    return pd.Series(map(beside_null, rows["jaccard"], rows["jaccard_null"]), rows.index)
+
+
 def joined(parts: Iterable[str], most: int = 8) -> str:
     """Such as "a, b and c", or "a, b and 5 more"."""
     parts = list(parts)
@@ -42,6 +56,11 @@ def joined(parts: Iterable[str], most: int = 8) -> str:
 
 def bagged(bags: int) -> str:
     return {0: "no bagging", 1: "one bag"}.get(bags, f"{bags} bags")
+
+
+def titled(record: Record, method: str, bags: int = 0) -> str:
+    """A selector or classifier as it is shown, such as "Fisher, 10 bags"."""
+    return record["titles"].get(method, method) + (f", {bagged(bags)}" if bags else "")
 
 
 def printable(text: object) -> str:

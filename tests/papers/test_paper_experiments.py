@@ -12,9 +12,9 @@ from scipy import stats
 import gpufs
 from gpufs.data.loading import BUILT_IN
 from gpufs.data.synthetic import SYNTHETIC
-from gpufs.report.outline import Outline
-from gpufs.report.papers import paired, single_bags
-from gpufs.report.study import study_page
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.page import page as study_page
+from gpufs.report.study.papers import paired, single_bags
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 
@@ -81,7 +81,7 @@ def test_all_vs_part(tmp_path):
     tallies = pd.read_csv(out / "wins_ties_losses.csv")
     assert (tallies[paired.OUTCOMES].sum(axis=1) == 2).all()
 
-    stated = beside_the_paper(study_page(outline(results)))
+    stated = beside_the_paper(study_page(results.tables, results.run))
     iati = results.stability.query("selector == 'relieff'")["iati_all"].mean()
     assert stated["IATI, ReliefF"] == ("0.58", f"{iati:.2f}")
     means = results.accuracy.query("selector == 'cfs' and classifier == 'knn'")
@@ -107,7 +107,7 @@ def test_synthetic():
     gap = accuracy["all"] - accuracy["part"]
     found = results.stability.groupby("dataset")["iati_truth_part"].mean()
 
-    page = study_page(outline(results))
+    page = study_page(results.tables, results.run)
 
     assert gap["s7"] > 25
     assert abs(gap["s2"]) < 3
@@ -123,7 +123,7 @@ def test_bagging():
     results = run("bagging", data=[["colon_asu", "colon"]], bags=[0, 1, 10], k=[20, 50], folds=4)
     jaccard = results.stability.groupby(["bags", "selector"])["jaccard"].mean()
 
-    page = study_page(outline(results))
+    page = study_page(results.tables, results.run)
 
     assert figure_numbers(page.figures()) == set(map(str, range(3, 13)))
     stated = beside_the_paper(page)
@@ -160,7 +160,8 @@ def test_bagging():
 def test_a_papers_report_survives_other_settings(name, other):
     smaller = {"data": "promoters", "folds": 2, "repeats": 1, "selectors": ["fisher"], "bags": [0]}
 
-    page = study_page(outline(run(name, **smaller | other)))
+    results = run(name, **smaller | other)
+    page = study_page(results.tables, results.run)
 
     assert "paper" in [section.anchor for section in page.sections]
     said = [

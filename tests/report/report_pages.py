@@ -7,8 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 
 import gpufs
-from gpufs.report.outline import Outline
-from gpufs.report.study import study_page
+from gpufs.report.study.page import page
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -52,7 +51,7 @@ def awkward_study():
 
 
 def page_of(results):
-    return study_page(Outline(results.tables, results.run))
+    return page(results.tables, results.run)
 
 
 class Parsed(HTMLParser):

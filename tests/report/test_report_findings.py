@@ -7,8 +7,8 @@ import pytest
 from report_pages import planted, study
 
 from gpufs.report import findings_table
-from gpufs.report.findings import findings
-from gpufs.report.outline import Outline
+from gpufs.report.study.findings import findings
+from gpufs.report.study.outline import Outline
 
 
 def said(results):

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from gpufs.report import drawing, words
 from gpufs.report.charts import NO_LINE, segments
 from gpufs.report.drawing import SOFT, Key, Look
-from gpufs.report.outline import Outline
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.papers import CASE
 
-CASE = ["dataset", "selector", "classifier"]
 BOX = {"least": 0, "lower": 0.25, "median": 0.5, "upper": 0.75, "most": 1}
 VERDICTS = ["better", "within", "worse"]
 TIE = 1e-9

@@ -7,9 +7,8 @@ from matplotlib.figure import Figure
 from gpufs.report import drawing, words
 from gpufs.report.charts import NO_LINE, segments
 from gpufs.report.drawing import SOFT, Key
-from gpufs.report.outline import Outline
-from gpufs.report.page import Gallery, Listing, Plot, Section
-from gpufs.report.trends import first_open
+from gpufs.report.page import Gallery, Listing, Plot, Section, first_open
+from gpufs.report.study.outline import Outline
 
 LARGEST_DOT = 8.5  # points across, for a feature that is in every list
 

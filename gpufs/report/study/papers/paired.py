@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gpufs.measures import significance
-from gpufs.report.outline import Outline
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.papers import CASE
 
 LEVEL = 0.05
-CASE = ["dataset", "selector", "classifier"]
 CORRECTED = "corrected_t_holm"
 TESTS = {
     "t": "Paired t-test, by fold",

@@ -1,18 +1,18 @@
 """A study's tables, cut down to what its report speaks of."""
 
-from collections.abc import Mapping
 from functools import cached_property
 
 import pandas as pd
 
 from gpufs.report import words
+from gpufs.study.detail import Tables
 from gpufs.study.record import Record
-from gpufs.study.summary import VARIANT
+from gpufs.study.summary import VARIANT, in_folds
 
 USUAL_SIZE = 50
 N_TOP = 15
 RANKS = {"low": 0.1, "median": 0.5, "high": 0.9}
-OPTIMISTIC = "ALL (optimistic)"
+UNNUMBERED = {"matched": "the matched size", "auto": "the method's own size"}
 
 
 class Outline:
@@ -21,7 +21,7 @@ class Outline:
     Neither choice looks at the results. The best of many settings would be optimistic.
     """
 
-    def __init__(self, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
+    def __init__(self, tables: Tables, record: Record) -> None:
         self.tables, self.record, self.settings = tables, record, record["settings"]
         self.accuracy, self.stability = tables["accuracy"], tables["stability"]
         present = set(self.stability["dataset"])
@@ -38,11 +38,8 @@ class Outline:
         }
         self.has_curves = any(len(sizes) > 1 for sizes in self.sizes.values())
 
-    def title(self, name: str) -> str:
-        return self.record["titles"].get(name, name)
-
-    def variant(self, selector: str, bags: int) -> str:
-        return self.title(selector) + (f", {words.bagged(bags)}" if bags else "")
+    def title(self, method: str, bags: int = 0) -> str:
+        return words.titled(self.record, method, bags)
 
     def baseline(self, dataset: str) -> float:
         """The accuracy of always guessing the largest class."""
@@ -83,13 +80,12 @@ class Outline:
     def top_features(self) -> dict[str, pd.DataFrame]:
         """By dataset, the features most often selected in the folds, pooled over the selectors."""
         chosen = self.tables["selections"]
-        in_folds = (chosen["protocol"] == "part") & (chosen["bag"] == 0)
-        chosen = chosen[in_folds & (chosen["bags"] == self.bags[0])]
+        chosen = in_folds(chosen[chosen["bags"] == self.bags[0]])
         return {name: _top(chosen[chosen["dataset"] == name]) for name in self.datasets}
 
     @property
     def accuracy_label(self) -> str:
-        return "Accuracy" if self.protocol == "part" else f"Accuracy, {OPTIMISTIC}"
+        return "Accuracy" if self.protocol == "part" else f"Accuracy, {words.OPTIMISTIC}"
 
     @cached_property
     def quoted_sizes(self) -> str:
@@ -97,9 +93,9 @@ class Outline:
         sizes = {size for name in self.datasets if (size := self.quoted_size(name))}
         kinds = set(self.stability["k"].unique())
         parts = [f"k = {max(sizes)}"] if sizes else []
-        parts += ["all the features of a narrower set"] * (len(sizes) > 1)
-        parts += ["the matched size"] * ("matched" in kinds)
-        parts += ["the method's own size"] * ("auto" in kinds)
+        if len(sizes) > 1:
+            parts.append("all the features of a narrower set")
+        parts += [wording for kind, wording in UNNUMBERED.items() if kind in kinds]
         return f"at {' or '.join(parts)}"
 
     @property

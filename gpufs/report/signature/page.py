@@ -1,6 +1,5 @@
-"""The page of a signature, and its answer for the terminal."""
+"""The page of a signature."""
 
-import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,63 +7,19 @@ import pandas as pd
 
 from gpufs.data.wording import counted
 from gpufs.report import provenance, words
-from gpufs.report.outline import Outline
-from gpufs.report.page import Finding, Gallery, Listing, Page, Plot, Section
-from gpufs.report.summary import TERMINAL_COLUMNS, aligned
-from gpufs.report.words import number, percent
+from gpufs.report.charts import curves, lines_by
+from gpufs.report.page import Gallery, Listing, Page, Plot, Section
+from gpufs.report.signature.figures import bars, dot_plot, heat_map, null_histogram
+from gpufs.report.signature.text import FDR, findings, gene_cells
+from gpufs.report.words import SIZE
+from gpufs.study.detail import Tables
 from gpufs.study.record import Record
 from gpufs.study.signature.answer import best_scores
 
-Tables = Mapping[str, pd.DataFrame]
-N_PRINTED, N_DRAWN = 10, 50  # genes
-FDR = 0.1
+N_DRAWN = 50  # genes
 
 
-def signature_findings(tables: Tables, record: Record) -> list[Finding]:
-    summary, genes = record["summary"], tables["signature"]
-    sizes, n_genes = list(summary["k_by_fold"]), counted(summary["k"], "feature")
-    selector = Outline(tables, record).variant(summary["selector"], summary["bags"])
-    listed = f"{n_genes} by {selector}: {words.joined(genes['feature'], 6)}. "
-    if genes["q_value"].notna().any():
-        listed += f"With q < {FDR}: {(genes['q_value'] < FDR).sum()} of them. "
-    listed += f"Across the folds, k was {sizes[0]}" + (f" to {sizes[-1]}." if sizes[1:] else ".")
-    chance = "Shuffling within batches" if record["datasets"][0]["n_batches"] else "Chance"
-    accuracy = f"Balanced accuracy {_with_interval(summary)}, by nested cross-validation; AUC "
-    accuracy += f"{number(_value(summary['auc']))}."
-    accuracy += f" {chance} gives {percent(summary['baseline'])}."
-    stability = (
-        f"{number(summary['stability'])} at half your sample size (the Jaccard overlap between "
-        f"the lists of disjoint halves), against {number(summary['stability_null'])} on shuffled "
-        "labels."
-    )
-    findings = [
-        Finding("Verdict", summary["verdict"], "test" if summary["p_value"] else ""),
-        Finding("Signature", listed, "genes"),
-        Finding("Accuracy", accuracy, "accuracy"),
-        Finding("Stability", stability, "genes"),
-    ]
-    if found := summary["validation"]:
-        text = f"{counted(found['n_samples'], 'sample')} classified; see validation.csv."
-        if "accuracy" in found:
-            text += f" On the {found['n_labelled']} with labels, accuracy is "
-            text += f"{percent(found['accuracy'])} and balanced accuracy {_with_interval(found)}."
-        if found["n_in_training"]:
-            text += f" Not scored: {found['n_in_training']} that are among the training samples."
-        findings.append(Finding("Validation", text, "validation"))
-    return findings
-
-
-def signature_table(tables: Tables, record: Record) -> str:
-    lines = [
-        textwrap.fill(words.printable(f"{topic}: {text}"), TERMINAL_COLUMNS, subsequent_indent="  ")
-        for topic, text, _ in signature_findings(tables, record)
-    ]
-    genes = gene_cells(tables["signature"])
-    more = f"\n... and {len(genes) - N_PRINTED} more in signature.csv" * (len(genes) > N_PRINTED)
-    return "\n".join(lines) + f"\n\n{aligned(genes.head(N_PRINTED), 2)}{more}"
-
-
-def signature_page(tables: Tables, record: Record) -> Page:
+def page(tables: Tables, record: Record) -> Page:
     summary, data = record["summary"], record["datasets"][0]
     classes = words.joined(f"{name} ({n})" for name, n in data["classes"].items())
     sections = [_genes(tables, summary), _accuracy(summary), _size(tables, record)]
@@ -80,36 +35,12 @@ def signature_page(tables: Tables, record: Record) -> Page:
     return Page(
         f"{record['settings']['name']}: {data['name']}",
         f"{data['n_samples']} samples and {data['n_features']} features; classes {classes}.",
-        [*signature_findings(tables, record), *provenance.notice(record)],
+        [*findings(tables, record), *provenance.notice(record)],
         sections,
     )
 
 
-def _value(value: float | None) -> float:
-    return float("nan") if value is None else value
-
-
-def _with_interval(found: Mapping[str, Any]) -> str:
-    low, high = (percent(bound, 0) for bound in found["interval"])
-    return f"{percent(found['balanced_accuracy'])} (about 95% interval {low} to {high})"
-
-
-def gene_cells(genes: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Feature": genes["feature"],
-            "Higher in": genes["higher_in"],
-            "Rank": genes["rank"].map(str),
-            "Effect (deviations)": genes["effect_size"].map(number),
-            "Frequency (in halves)": genes["frequency"].map(lambda share: percent(share, 0)),
-            "q": genes["q_value"].map(lambda q: words.ABSENT if pd.isna(q) else f"{q:.2g}"),
-        }
-    )
-
-
 def _genes(tables: Tables, summary: Mapping[str, Any]) -> Section:
-    from gpufs.report.signature_figures import dot_plot, heat_map
-
     genes, classes = tables["signature"], summary["classes"]
     drawn = genes.head(N_DRAWN)
     plots = [
@@ -158,14 +89,11 @@ def _accuracy(summary: Mapping[str, Any]) -> Section:
 
 
 def _size(tables: Tables, record: Record) -> Section:
-    from gpufs.report.charts import curves
-    from gpufs.report.signature_figures import bars
-    from gpufs.report.trends import SIZE, lines_by
-
-    study, summary = Outline(tables, record), record["summary"]
-    rows = tables["accuracy"]
-    rows = rows[~rows["optimistic"] & (rows["classifier"] == study.classifiers[0])]
-    variants = [study.variant(*pair) for pair in zip(rows["selector"], rows["bags"], strict=True)]
+    summary, rows = record["summary"], tables["accuracy"]
+    rows = rows[~rows["optimistic"] & (rows["classifier"] == record["settings"]["classifiers"][0])]
+    variants = [
+        words.titled(record, *pair) for pair in zip(rows["selector"], rows["bags"], strict=True)
+    ]
     below = 100 * (rows["balanced_accuracy"] - rows["balanced_accuracy"].max())
     series = lines_by(rows.assign(value=below, variant=variants), "variant", str)
     plots = [
@@ -186,8 +114,6 @@ def _size(tables: Tables, record: Record) -> Section:
 
 
 def _test(tables: Tables) -> Section:
-    from gpufs.report.signature_figures import null_histogram
-
     best = best_scores(tables["repeats"])
     return Section(
         "test",

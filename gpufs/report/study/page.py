@@ -3,26 +3,29 @@
 from importlib import import_module
 
 from gpufs.data.wording import counted
-from gpufs.report import provenance, trends
-from gpufs.report.features import features_section
-from gpufs.report.findings import findings
-from gpufs.report.outline import Outline
+from gpufs.report import provenance
 from gpufs.report.page import Page
-from gpufs.report.papers import Additions
-from gpufs.report.summary import summary_section
+from gpufs.report.study import trends
+from gpufs.report.study.features import features_section
+from gpufs.report.study.findings import findings
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.papers import Additions
+from gpufs.report.study.summary import summary_section
 from gpufs.report.words import joined
+from gpufs.study.detail import Tables
+from gpufs.study.record import Record
 
 
-def study_page(study: Outline) -> Page:
-    record, paper = study.record, Additions([], [], [])
-    if study.settings["paper"]:
-        paper = import_module(f"gpufs.report.papers.{study.settings['paper']}").additions(study)
+def page(tables: Tables, record: Record) -> Page:
+    study, paper = Outline(tables, record), Additions([], [], [])
+    if name := study.settings["paper"]:
+        paper = import_module(f"gpufs.report.study.papers.{name}").additions(study)
     return Page(
         study.settings["name"],
         _subtitle(study),
         [*paper.findings, *findings(study), *provenance.notice(record)],
         [
-            summary_section(study, trends.at_a_glance(study)),
+            summary_section(study),
             *paper.sections,
             *trends.accuracy_section(study),
             trends.stability_section(study),

@@ -4,9 +4,9 @@ import pandas as pd
 
 from gpufs.report.charts import Level, Series, Span, dots
 from gpufs.report.drawing import look
-from gpufs.report.outline import OPTIMISTIC, Outline
 from gpufs.report.page import Plot
-from gpufs.report.trends import GAP, SHUFFLED
+from gpufs.report.study.outline import Outline
+from gpufs.report.words import GAP, OPTIMISTIC, SHUFFLED
 
 CITATION = (
     "Aldehim and Wang, Determining appropriate approaches for using data in feature selection"

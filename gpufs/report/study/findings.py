@@ -6,9 +6,9 @@ import pandas as pd
 
 from gpufs.data.wording import counted
 from gpufs.report import words
-from gpufs.report.outline import OPTIMISTIC, Outline
 from gpufs.report.page import Finding
-from gpufs.report.words import joined, number, percent, points
+from gpufs.report.study.outline import Outline
+from gpufs.report.words import OPTIMISTIC, joined, number, percent, points
 
 MOST_NAMED = 4  # with more datasets, a sentence names only the extremes
 MANY_ZEROS = 0.1  # of the selected features
@@ -26,6 +26,11 @@ def findings(study: Outline) -> list[Finding]:
         Finding("Zero scores", _zeros(study), "summary"),
     ]
     return [finding for finding in made if finding.text]
+
+
+def terminal_notes(study: Outline) -> list[str]:
+    """The findings that the terminal's table does not show."""
+    return [text for text in (_bagging(study), _zeros(study)) if text]
 
 
 def _by_dataset(values: pd.Series, worded: dict[str, str]) -> str:

@@ -6,12 +6,12 @@ from itertools import product
 import pandas as pd
 
 from gpufs.data.wording import counted
-from gpufs.report.charts import curves
-from gpufs.report.outline import Outline
+from gpufs.report.charts import curves, lines_by
 from gpufs.report.page import Finding, Gallery, Listing, Plot, Section
-from gpufs.report.papers import Additions, comparison, single_bags
-from gpufs.report.trends import JACCARD, SHUFFLED, SIZE, lines_by, stability_rows
-from gpufs.report.words import bagged, beside_null, joined, number, percent
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.papers import Additions, comparison, single_bags
+from gpufs.report.study.trends import stability_rows
+from gpufs.report.words import JACCARD, SHUFFLED, SIZE, bagged, beside_null, joined, number, percent
 
 CITATION = "Alelyani, Stable bagging feature selection on medical data"
 PAPER_BAGS = 10

@@ -7,18 +7,17 @@ import pandas as pd
 from gpufs.data.wording import counted
 from gpufs.report.charts import Level, Series, dots
 from gpufs.report.drawing import look
-from gpufs.report.outline import OPTIMISTIC, Outline
 from gpufs.report.page import Finding, Gallery, Listing, Plot, Section
-from gpufs.report.papers import Additions, comparison, paired
-from gpufs.report.papers.across_sets import (
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.papers import Additions, comparison, paired
+from gpufs.report.study.papers.across_sets import (
     CITATION,
     accuracy_plots,
     across_sets,
     ati_plot,
     scores_of,
 )
-from gpufs.report.trends import GAP, SHUFFLED
-from gpufs.report.words import beside_null, number, points
+from gpufs.report.words import GAP, OPTIMISTIC, SHUFFLED, beside_null, number, points
 
 # What section 4.2 states, as means over its ten sets. Gaps are in points.
 FILTERS = ("fcbf", "cfs", "relieff", "gain_ratio")

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gpufs.report.charts import Level
-from gpufs.report.outline import OPTIMISTIC, Outline
 from gpufs.report.page import Finding, Gallery, Listing, Plot, Section
-from gpufs.report.papers import Additions, comparison
-from gpufs.report.papers.across_sets import (
+from gpufs.report.study.outline import Outline
+from gpufs.report.study.papers import Additions, comparison
+from gpufs.report.study.papers.across_sets import (
     CITATION,
     accuracy_plots,
     across_sets,
     ati_plot,
     scores_of,
 )
-from gpufs.report.trends import GAP
-from gpufs.report.words import number, percent, points
+from gpufs.report.words import GAP, OPTIMISTIC, number, percent, points
 
 # What section 5.2 states. Accuracy is naive Bayes's, as a share.
 STATED_GAP = {"s7": 0.472}

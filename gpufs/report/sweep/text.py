@@ -1,0 +1,93 @@
+"""A sweep's findings and tables, and their short forms for the terminal and for notebooks."""
+
+from html import escape
+
+import pandas as pd
+
+from gpufs.report import words
+from gpufs.report.page import MOST_ROWS, Finding
+from gpufs.report.short_forms import aligned, wrapped
+from gpufs.report.study.outline import USUAL_SIZE
+from gpufs.report.sweep.rows import compared, quoted
+from gpufs.report.words import STABILITY, stability_cells
+from gpufs.study.detail import Tables
+from gpufs.study.record import Record
+from gpufs.study.sweep import incomplete
+
+SCOPE = (
+    f"Results at the size nearest k = {USUAL_SIZE}, or the method's own; accuracy is the mean over "
+    "the classifiers."
+)
+MANY_TRIES = (
+    "Each job found its own signature. If you pick the best of them, its accuracy and its p are "
+    "optimistic."
+)
+
+
+def terminal(tables: Tables, record: Record) -> str:
+    parts = []
+    if "answer" in tables:
+        parts += [aligned(answer_cells(tables["answer"]), 2), wrapped(MANY_TRIES)]
+    if len(rows := compared(tables, record)):
+        rows = quoted(rows)
+        if len(rows) > MOST_ROWS:
+            means = rows.groupby(["dataset", "setting"], sort=False).mean(numeric_only=True)
+            rows = means.reset_index().assign(variant="(mean)")
+        parts += [aligned(cells(rows), 3), wrapped(SCOPE)]
+    if lines := incomplete(record):
+        parts.append("\n".join(map(words.printable, lines)))
+    return "\n\n".join(parts)
+
+
+def notebook(tables: Tables, record: Record) -> str:
+    return f"<pre>{escape(terminal(tables, record))}</pre>"
+
+
+def cells(rows: pd.DataFrame) -> pd.DataFrame:
+    names = {"Set": "dataset", "Selector": "variant", "Setting": "setting"}
+    cells = {title: rows[column] for title, column in names.items()}
+    cells["Features"] = rows["size"].map(words.size)
+    if rows["accuracy"].notna().any():
+        cells["Accuracy"] = rows["accuracy"].map(words.percent)
+    return pd.DataFrame(cells | {STABILITY: stability_cells(rows)})
+
+
+def findings(rows: pd.DataFrame) -> list[Finding]:
+    """Over the sets that every setting has, so that a failed job skews no mean."""
+    counts = rows.groupby("dataset")["setting"].transform("nunique")
+    rows = rows[counts == rows["setting"].nunique()]
+    key = "setting" if rows["setting"].nunique() > 1 else "dataset"
+    means = rows.groupby(key, sort=False).mean(numeric_only=True)
+    if len(means) < 2:
+        return []
+    made = []
+    if means["accuracy"].notna().all():
+        low, high = means["accuracy"].idxmin(), means["accuracy"].idxmax()
+        values = means["accuracy"].map(words.percent)
+        text = f"Mean accuracy runs from {values[low]} ({low}) to {values[high]} ({high}). "
+        text += "The best of several tries is partly luck, so new samples would likely score less."
+        made.append(Finding("Accuracy", text, "comparison"))
+    low, high = means["jaccard"].idxmin(), means["jaccard"].idxmax()
+    values = stability_cells(means)
+    text = f"Mean stability, with its shuffled-label level, runs from {values[low]} for {low} "
+    return [*made, Finding("Stability", f"{text}to {values[high]} for {high}.", "comparison")]
+
+
+def answer_cells(answers: pd.DataFrame) -> pd.DataFrame:
+    """Each job's signature, whose accuracy is nested, unlike its candidates'."""
+    validated = answers["validation_balanced_accuracy"]
+    bounds = zip(answers["interval_low"], answers["interval_high"], strict=True)
+    return pd.DataFrame(
+        {
+            "Job": answers["job"],
+            "Selector": answers["selector"],
+            "k": answers["k"].map(str),
+            "Balanced (accuracy)": answers["balanced_accuracy"].map(words.percent),
+            "Interval": [f"{words.percent(a, 0)} to {words.percent(b, 0)}" for a, b in bounds],
+            "p": answers["p_value"].map(lambda p: words.number(p, 3)),
+            "Halves (shuffled)": answers["stability"].combine(
+                answers["stability_null"], words.beside_null
+            ),
+        }
+        | ({"Validation": validated.map(words.percent)} if validated.notna().any() else {})
+    )
