@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpufs.report import drawing
-from gpufs.report.drawing import DASHED, HOLLOW, REFERENCE, SOFT, Key, Look, look, style
+from gpufs.report.drawing import DASHED, HOLLOW, NO_LINE, PLAIN, REFERENCE, Key, Look, look, style
 
-NO_LINE: Look = {"linestyle": "none"}
-COMPANION: Look = {"color": SOFT, "marker": "o"} | HOLLOW
+COMPANION: Look = PLAIN | HOLLOW
+LOG_SPAN = 20  # the least ratio of the largest count to the smallest, for a log scale
 Span = tuple[float, float]
 
 
@@ -37,13 +38,18 @@ def curves(
     title: str, x_label: str, y_label: str, series: Sequence[Series], *, span: Span | None = None,
     level: Level | None = None, companion: str = "",
 ) -> Figure:  # fmt: skip
-    """Lines against a count, such as k. A series of one value is a point."""
+    """Lines against a count, such as k. A series of one value is a point.
+
+    Counts such as 1, 2, 5, 10, 20, 50, which would crowd at the left, get a log scale.
+    """
     keys = [Key(s.label, s.look | (NO_LINE if len(s.x) == 1 else {})) for s in series]
     keys += _further_keys(series, level, Key(companion, COMPANION | DASHED))
     figure, axes = drawing.panel(title, x_label, y_label, keys=keys)
-    drawing.scale(
-        axes, "x", drawing.limits(np.hstack([s.x for s in series])), whole=True, grid=False
-    )
+    x_span = drawing.limits(np.hstack([s.x for s in series]))
+    if _are_multiples(max((s.x for s in series), key=len)):
+        drawing.log_scale(axes, x_span)
+    else:
+        drawing.scale(axes, "x", x_span, whole=True, grid=False)
     drawing.scale(axes, "y", span or _span(series, level))
     if level:
         drawing.rules(axes, "y", [level.value], **REFERENCE)
@@ -82,6 +88,37 @@ def dots(
     return figure
 
 
+def class_dots(
+    title: str, x_label: str, rows: pd.DataFrame, classes: Sequence[str], among: str
+) -> tuple[Figure, Axes]:
+    """For each `feature`, a dot at its `value`: sized by `frequency`, coloured by `higher_in`.
+
+    A class has the same look in every figure. `among` names what the frequency is a share of.
+    """
+    looks = {name: Key(f"Higher in {name}", look(place)) for place, name in enumerate(classes)}
+    looks[""] = Key("No direction", PLAIN | HOLLOW)
+    shown = {name: looks[name] for name in looks if name in set(rows["higher_in"])}
+    keys = [Key(label, marks | NO_LINE) for label, marks in shown.values()]
+    for share, amount in ((1, "all"), (0.25, "a quarter of")):
+        marks = PLAIN | NO_LINE | {"markersize": _dot_area(share) ** 0.5}
+        keys.append(Key(f"In {amount} the {among}", marks))
+    figure, axes = drawing.row_panel(title, x_label, list(rows["feature"]), keys=keys)
+    for name, (_, marks) in shown.items():
+        places = np.flatnonzero(rows["higher_in"] == name)
+        own = rows.iloc[places]
+        axes.scatter(
+            own["value"], places, _dot_area(own["frequency"]), marker=marks["marker"],
+            facecolor=marks.get("markerfacecolor", marks["color"]), edgecolor=marks["color"],
+            linewidth=0.8, zorder=3, clip_on=False,
+        )  # fmt: skip
+    return figure, axes
+
+
+def _dot_area(frequency: Any) -> Any:
+    """In square points. A frequency of zero still shows."""
+    return np.maximum(72 * frequency, 3)
+
+
 def lines_by(rows: pd.DataFrame, key: str, label: Callable[..., str]) -> list[Series]:
     """The `value`, and any `companion`, against `size`, for each value of `key`."""
     values, x = rows["value"].to_numpy(), rows["size"].to_numpy()
@@ -97,6 +134,11 @@ def lines_by(rows: pd.DataFrame, key: str, label: Callable[..., str]) -> list[Se
 def segments(start: Any, end: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The x and y that draw a level segment at each y, as one line with gaps."""
     return np.column_stack([start, end, np.full(len(y), np.nan)]).ravel(), np.repeat(y, 3)
+
+
+def _are_multiples(counts: np.ndarray) -> bool:
+    """Whether they span a wide range, and most of them lie in its lowest quarter."""
+    return bool(max(counts) >= LOG_SPAN * min(counts) and np.median(counts) < max(counts) / 4)
 
 
 def _further_keys(series: Sequence[Series], level: Level | None, companion: Key) -> list[Key]:

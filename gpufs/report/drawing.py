@@ -13,25 +13,31 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
-from gpufs.report.words import columns_taken, printable
+from gpufs.report.labels import FONT_SIZE, fitted, text_width
+from gpufs.report.words import printable
 
-# Okabe and Ito's colours for colour-blind readers, with wine for their yellow, which is too pale.
+# Okabe and Ito's colours for colour-blind readers, less their pale yellow, then five of Tol's.
 # Each series has a marker of its own too, so that it can be told apart in print.
-PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
-MARKERS = "os^DvPX<p>*"
+PALETTE = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
+    *("#882255", "#332288", "#999933", "#117733", "#888888"),
+)
+MARKERS = "os^DvPX<*>dp"
 INK, SOFT, FAINT = "#1c2329", "#55606a", "#e4e8eb"
 
 WIDTH = 3.7
-CHARACTER = 0.066  # a generous mean width
-LINE = 0.165
-LABEL_COLUMNS = 22
+LINE = 0.165  # of text
+RIGHT_MARGIN = 0.16
+SAMPLE = 0.25  # a legend's mark, and the gap before its label
+TITLE_STRETCH = 1.27  # how much wider text is as a title
+ROW_COLUMNS = 22  # in each of the two lines of a row's name
 
 _STYLE: dict[Any, Any] = {
     "font.family": "sans-serif",
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
-    "font.size": 8.5,
+    "font.size": FONT_SIZE,
     "text.usetex": False,
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -51,7 +57,9 @@ _STYLE: dict[Any, Any] = {
 }
 
 Look = dict[str, Any]  # keywords of a Line2D
+PLAIN: Look = {"color": SOFT, "marker": "o"}
 REFERENCE: Look = {"color": SOFT, "linestyle": (0, (1, 2)), "linewidth": 1.2}
+NO_LINE: Look = {"linestyle": "none"}
 HOLLOW: Look = {"markerfacecolor": "white", "markeredgewidth": 0.9}
 DASHED: Look = {"linestyle": (0, (3, 2)), "linewidth": 0.8}
 
@@ -65,7 +73,8 @@ class Key(NamedTuple):
 
 def look(place: int) -> Look:
     """The colour and marker of a figure's series number `place`."""
-    return {"color": PALETTE[place % len(PALETTE)], "marker": MARKERS[place % len(MARKERS)]}
+    lap, colour = divmod(place, len(PALETTE))
+    return {"color": PALETTE[colour], "marker": MARKERS[(colour + lap) % len(MARKERS)]}
 
 
 @contextmanager
@@ -75,87 +84,60 @@ def style() -> Iterator[None]:
         yield
 
 
-def fitted(name: object, columns: int = LABEL_COLUMNS, lines: int = 2) -> str:
-    """Broken over `lines`, at spaces if that fits. What is still too long loses its middle."""
-    text = printable(name)
-    if columns_taken(text) <= columns:
-        return text
-    if len(parts := _broken(text, columns, at_spaces=True)) <= lines:
-        return "\n".join(parts)
-    kept = min(len(text), columns * lines) // 2
-    while len(parts := _broken(text, columns, at_spaces=False)) > lines:
-        kept -= 1
-        text = f"{text[:kept]}\N{HORIZONTAL ELLIPSIS}{text[-kept:]}"
-    return "\n".join(parts)
-
-
-def _broken(text: str, columns: int, at_spaces: bool) -> list[str]:
-    parts = []
-    while columns_taken(text[: columns + 1]) > columns:
-        end = next(n for n in range(columns, 0, -1) if columns_taken(text[:n]) <= columns)
-        end = (at_spaces and text.rfind(" ", 1, end + 1) + 1) or end
-        parts.append(text[:end].rstrip())
-        text = text[end:]
-    return [*parts, text]
-
-
-def text_width(text: str) -> float:
-    """An estimate, since the font is the reader's. Capitals are wider, and so are M and W."""
-    return CHARACTER * max(
-        columns_taken(line) + sum(0.3 * c.isupper() + 0.45 * (c in "MWmw@%") for c in line)
-        for line in text.split("\n")
-    )
-
-
 def panel(
     title: str, x_label: str, y_label: str = "", *, height: float = 1.75, left: float = 0.5,
-    keys: Sequence[Key] = (), width: float = WIDTH,
+    keys: Sequence[Key] = (),
 ) -> tuple[Figure, Axes]:  # fmt: skip
     """`height` is that of the axes; the title goes above them, and the legend below."""
-    heading = fitted(title, int(width / CHARACTER / 1.25), 3)
-    keys = [Key(fitted(label, int(width / CHARACTER / 1.35), 1), look) for label, look in keys]
-    places = list(_flow(keys, width))
-    legend = LINE * (places[-1][1] + 1) + 0.06 if places else 0
-    bottom, top = legend + 0.42, 0.14 + LINE * (1 + heading.count("\n"))
-    total = bottom + height + top
-    figure = Figure((width, total))
+    heading, legend = fitted(title, WIDTH / TITLE_STRETCH, 3, text_width), list(_flow(keys))
+    legend_height = LINE * (legend[-1].row + 1) + 0.06 if legend else 0
+    width, bottom = WIDTH - left - RIGHT_MARGIN, legend_height + 0.42
+    total = bottom + height + 0.14 + LINE * (1 + heading.count("\n"))
+    figure = Figure((WIDTH, total))
     figure.set_label(printable(title))
-    axes = figure.add_axes(
-        (left / width, bottom / total, 1 - (left + 0.16) / width, height / total)
-    )
+    axes = figure.add_axes((left / WIDTH, bottom / total, width / WIDTH, height / total))
     inches = figure.dpi_scale_trans
     figure.text(0.03, total - 0.04, heading, transform=inches, va="top", size=9.5, weight="bold")
     axes.set_xlabel(x_label)
     axes.set_ylabel(y_label)
-    middle = min(left + (width - left - 0.16) / 2, width - text_width(x_label) / 2)
+    middle = min(left + width / 2, WIDTH - 0.03 - text_width(x_label) / 2)
     axes.xaxis.set_label_coords(middle, bottom - 0.22, inches)
     axes.yaxis.set_label_coords(0.16, bottom + height / 2, inches)
-    for (label, look), (x, row) in zip(keys, places, strict=True):
-        y = legend - 0.06 - LINE * (row + 0.5)
-        sample: Look = look | {"markevery": [1], "transform": inches}
+    for key, x, row in legend:
+        y = legend_height - 0.06 - LINE * (row + 0.5)
+        sample: Look = key.look | {"markevery": [1], "transform": inches}
         figure.add_artist(Line2D([x, x + 0.1, x + 0.2], [y] * 3, **sample))
-        figure.text(x + 0.25, y - 0.04, label, transform=inches)
+        figure.text(x + SAMPLE, y - 0.04, key.label, transform=inches)
     return figure, axes
 
 
-def _flow(keys: Sequence[Key], width: float) -> Iterator[tuple[float, int]]:
-    """Each key's left edge and row."""
-    x, row = 0.05, 0
+class _Placed(NamedTuple):
+    key: Key
+    left: float
+    row: int
+
+
+def _flow(keys: Sequence[Key]) -> Iterator[_Placed]:
+    """Lays a legend out like the words of a paragraph."""
+    indent = 0.05
+    x, row = indent, 0
     for key in keys:
-        taken = 0.25 + text_width(key.label)
-        if x > 0.05 and x + taken > width:
-            x, row = 0.05, row + 1
-        yield x, row
+        label = fitted(key.label, WIDTH - 2 * indent - SAMPLE, 1, text_width)
+        taken = SAMPLE + text_width(label)
+        if x > indent and x + taken > WIDTH:
+            x, row = indent, row + 1
+        yield _Placed(Key(label, key.look), x, row)
         x += taken + 0.1
 
 
-def limits(values: Any, least_span: float = 0) -> tuple[float, float]:
-    """The range of the values that are finite, widened to `least_span`."""
+def limits(values: Any, least_span: float = 0, most: float = np.inf) -> tuple[float, float]:
+    """The range of the values that are finite, widened to `least_span` but not beyond `most`."""
     values = np.asarray(values, float)
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if values.size else (0, 1)
-    more = max(least_span - (high - low), 0) / 2
-    return float(low - more), float(high + more)
+    more = max(least_span - (high - low), 0)
+    above = min(more / 2, max(most - high, 0))
+    return float(low - (more - above)), float(high + above)
 
 
 def scale(
@@ -174,6 +156,18 @@ def scale(
         rules(axes, which, ticks, color=FAINT, linewidth=0.7, zorder=0)
 
 
+def log_scale(axes: Axes, span: tuple[float, float]) -> None:
+    """For x, with ticks at 1, 2 and 5 times the powers of ten, or over a wide span at those."""
+    low, high = span
+    margin = max(high / low, 2) ** 0.04
+    ticks = LogLocator(subs=(1, 2, 5) if high <= 200 * low else (1,)).tick_values(low, high)
+    ticks = [tick for tick in ticks if low <= tick <= high]
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    axes.set_xlim(low / margin, high * margin)
+
+
 def rules(axes: Axes, which: Literal["x", "y"], values: Any, **look: Any) -> None:
     """Lines right across the axes at these values of x or y, as a single artist."""
     along, across = np.repeat(values, 3), np.tile([0, 1, np.nan], len(values))
@@ -185,15 +179,13 @@ def rules(axes: Axes, which: Literal["x", "y"], values: Any, **look: Any) -> Non
 
 def row_panel(
     title: str, x_label: str, rows: Sequence[object], *, row_height: float = 0.2,
-    keys: Sequence[Key] = (), width: float = WIDTH,
+    keys: Sequence[Key] = (),
 ) -> tuple[Figure, Axes]:  # fmt: skip
     """A panel with named rows, which lie at y = 0, 1, 2 and so on from the top."""
-    labels = [fitted(row) for row in rows]
+    labels = [fitted(row, ROW_COLUMNS, 2) for row in rows]
     row_height = max(row_height, 0.32 if any("\n" in label for label in labels) else 0.2)
-    left = 0.14 + max(map(text_width, labels))
-    figure, axes = panel(
-        title, x_label, height=row_height * len(rows), left=left, keys=keys, width=width
-    )
+    left = 0.1 + max(map(text_width, labels))
+    figure, axes = panel(title, x_label, height=row_height * len(rows), left=left, keys=keys)
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.5, -0.5)
     rules(axes, "y", np.arange(1, len(rows)) - 0.5, color=FAINT, linewidth=0.7, zorder=0)

@@ -13,6 +13,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from gpufs.report.drawing import style
+from gpufs.report.labels import POINTS
 
 # Names can't be mistaken for any of these, since a "<" in text is always escaped.
 _GROUP_ID = re.compile(r'<g id="[^"]*"')
@@ -20,7 +21,6 @@ _PATH = re.compile(r"<path [^>]*>")
 _SURPLUS = re.compile(r"(?<=\.\d\d)\d+| ?\n")
 _INDENT = re.compile(r"\n +<")
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-POINTS = 72  # to the inch
 
 _extent = lru_cache(4096)(text_to_path.get_text_width_height_descent)
 

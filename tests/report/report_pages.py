@@ -3,12 +3,14 @@
 import warnings
 from functools import cache
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 
 import gpufs
 from gpufs.report.study.page import page
 
+SAVED = Path(__file__).parents[1] / "reference/format_1"
 AWKWARD = [
     "<script>alert(1)</script>",
     "$x^2$",
@@ -48,6 +50,25 @@ def awkward_study():
         sets, name="<u>$t$", selectors=["fisher", "cfs"], protocols=["part", "all"],
         classifiers=["nb"], k=[2, 5, 10],
     )  # fmt: skip
+
+
+@cache
+def long_names():
+    """Forty characters of the kinds that fonts draw widest."""
+    names = [f"ENSG000001415{i:02}_ENST000002693{i:02}_chr17_{i:02}" for i in range(12)]
+    data = planted("GSE00000_MAMMARY_WHOLE_GENOME_COHORT_0040", 12, names=names)
+    return study(data, selectors=["fisher", "relieff"], classifiers=["nb"], k=[1, 2, 12])
+
+
+@cache
+def awkward_signature():
+    classes = ("<i>$y$", "a class whose name goes on for far longer than any legend has room for")
+    data = planted(AWKWARD_SETS[0], len(AWKWARD), names=AWKWARD, classes=classes)
+    return study(data, signature=True, k=10, permutations=19, validate=data)
+
+
+def sweep():
+    return gpufs.load_results(SAVED / "sweep")
 
 
 def page_of(results):

@@ -5,12 +5,10 @@ import json
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
-from report_pages import AWKWARD, AWKWARD_SETS, awkward_study, planted, study
+from report_pages import awkward_signature, awkward_study, long_names, planted, study, sweep
 
-import gpufs
 from gpufs.report import write_report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -66,17 +64,9 @@ def fourteen_sets():
     )  # fmt: skip
 
 
-def awkward_signature():
-    classes = ("<i>$y$", "a class whose name goes on for far longer than any legend has room for")
-    data = planted(AWKWARD_SETS[0], len(AWKWARD), names=AWKWARD, classes=classes)
-    return study(data, signature=True, k=10, permutations=19, validate=data)
-
-
-def sweep():
-    return gpufs.load_results(Path(__file__).parents[1] / "reference/format_1/sweep")
-
-
-@pytest.mark.parametrize("results", [awkward_study, fourteen_sets, awkward_signature, sweep])
+@pytest.mark.parametrize(
+    "results", [awkward_study, fourteen_sets, awkward_signature, sweep, long_names]
+)
 def test_the_report_is_quiet_and_legible(results, tmp_path):
     results = results()
     write_report(tmp_path, results.tables, results.run)

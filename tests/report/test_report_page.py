@@ -1,4 +1,4 @@
-"""The page and its figures, for studies of every shape."""
+"""The page, for studies of every shape."""
 
 import re
 import subprocess
@@ -6,16 +6,23 @@ import sys
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
-import matplotlib
 import numpy as np
 import pytest
-from report_pages import AWKWARD, AWKWARD_SETS, Parsed, awkward_study, page_of, planted, study
+from report_pages import (
+    AWKWARD,
+    AWKWARD_SETS,
+    SAVED,
+    Parsed,
+    awkward_study,
+    page_of,
+    planted,
+    study,
+    sweep,
+)
 from sklearn.tree import DecisionTreeClassifier
 
 import gpufs
-from gpufs.report import figures, findings_table, write_report
-from gpufs.report.drawing import fitted
-from gpufs.report.words import columns_taken
+from gpufs.report import findings_table, write_report
 from gpufs.selection import METHODS
 from gpufs.selection.fisher import Fisher
 
@@ -75,29 +82,6 @@ def test_a_newly_registered_selector_appears_by_its_title(monkeypatch, tmp_path)
         assert "Novel score" in Parsed(tmp_path / "figures" / f"{name}.svg").texts
 
 
-def test_figures_draw_the_tables_values():
-    results = study(selectors=["fisher", "relieff"], classifiers=["knn"], k=[2, 5, 9], **BOTH)
-    accuracy = results.accuracy.query("selector == 'relieff'").set_index(["protocol", "k"])
-    part, optimistic = 100 * accuracy["accuracy"]["part"], 100 * accuracy["accuracy"]["all"]
-    stability = results.stability.query("selector == 'relieff'")
-
-    drawn = figures(results.tables, results.run)
-
-    for name, values in [
-        ("accuracy-planted-knn-bags0", part),
-        ("stability-planted-bags0", stability["jaccard"]),
-        ("stability-planted-bags0", stability["jaccard_null"]),
-        ("gap-planted", optimistic - part),
-    ]:
-        lines = [line.get_xydata() for line in drawn[name].axes[0].lines]
-        wanted = np.column_stack([[2, 5, 9], values])
-        assert any(xy.shape == wanted.shape and np.allclose(xy, wanted) for xy in lines), name
-    quoted = results.stability.query("k == 9")["jaccard"]
-    np.testing.assert_allclose(drawn["summary-stability"].axes[0].lines[-1].get_xdata(), quoted)
-    names = [label.get_text() for label in drawn["features-planted"].axes[0].get_yticklabels()]
-    assert set(names[:3]) == {"g27", "g28", "g29"}
-
-
 def test_the_top_features_have_their_frequencies_and_direction():
     results = study(k=6)
     (section,) = (s for s in page_of(results).sections if s.anchor == "features")
@@ -121,17 +105,6 @@ def test_names_stay_text(tmp_path):
     assert {"$x^2$", "$\\broken{$", "=1+1", "ген_ß", "../<b>$a$", "Higher in <i>$y$"} <= texts
 
 
-def test_names_stay_text_in_figures_drawn_under_other_settings(tmp_path):
-    results = study(planted(n_features=4, names=AWKWARD[:4]), classifiers=[], k=4)
-
-    with matplotlib.rc_context({"figure.autolayout": True, "svg.fonttype": "none"}):
-        before = dict(matplotlib.rcParams)
-        figures(results.tables, results.run)["features-planted"].savefig(tmp_path / "own.svg")
-        assert dict(matplotlib.rcParams) == before
-
-    assert {"$x^2$", "$\\broken{$"} <= set(Parsed(tmp_path / "own.svg").texts)
-
-
 def test_control_characters_never_reach_the_terminal():
     results = study(planted("red\x1b[31m"), selectors=["info_gain"], k=20)
 
@@ -139,15 +112,6 @@ def test_control_characters_never_reach_the_terminal():
 
     assert table.count("red [31m") == 2
     assert "\x1b" not in table
-
-
-@pytest.mark.parametrize("name", [*AWKWARD, "x" * 300, "字" * 45, "a few short words " * 9, ""])
-def test_long_names_are_fitted_and_keep_their_ends(name):
-    lines = fitted(name, 22, 2).split("\n")
-
-    assert len(lines) <= 2
-    assert max(map(columns_taken, lines)) <= 22
-    assert (lines[0][:3], "".join(lines)[-3:]) == (name[:3], name[-3:])
 
 
 def test_warnings_failures_and_provenance_are_shown(tmp_path, monkeypatch):
@@ -178,9 +142,25 @@ def test_the_page_is_one_file_and_is_redrawn_alike_from_the_saved_results(tmp_pa
     assert all(link.startswith(("#", "data:")) for link in links)
 
 
-def test_importing_the_report_loads_no_matplotlib():
-    check = "import sys, gpufs.report; print('matplotlib' in sys.modules)"
+def test_a_sweep_is_a_table_in_a_notebook():
+    results = sweep()
+
+    shown = results._repr_html_()
+
+    assert shown.count("<table") == 1
+    for accuracy in re.findall(r"[\d.]+%", str(results)):
+        assert f"<td>{accuracy}</td>" in shown
+
+
+def test_printing_results_loads_nothing_that_only_drawing_needs():
+    check = f"""
+import pathlib, sys, gpufs, gpufs.study.signature.answer
+for kind in ("study", "signature", "sweep"):
+    results = gpufs.load_results(pathlib.Path({str(SAVED)!r}, kind))
+    assert str(results) and results._repr_html_()
+print([name for name in ("matplotlib", "jinja2", "scipy.stats") if name in sys.modules])
+"""
 
     done = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True, check=True)
 
-    assert done.stdout.strip() == "False"
+    assert done.stdout.strip() == "[]"

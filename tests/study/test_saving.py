@@ -2,10 +2,12 @@ import csv
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
 import gpufs
+from gpufs.study.storage import write_csv
 
 AWKWARD = ["=1+1", "<script>", "$x^2$", "nan", "007", "'quoted", "+A1", '@é,"', "-x", "\t=2"]
 
@@ -35,6 +37,25 @@ def test_no_text_in_a_csv_is_a_formula(results, tmp_path):
     guarded = {"'=1+1", "'+A1", "'@é,\"", "'-x", "'\t=2"}
     assert {row["feature"] for row in rows} == guarded | set(AWKWARD[1:6])
     assert {(row["dataset"], row["higher_in"]) for row in rows} == {("'=set", "'=b")}
+
+
+def test_a_csv_is_otherwise_what_pandas_writes(tmp_path):
+    table = pd.DataFrame(
+        {
+            "float64": [0.1 + 0.2, -1e-7, np.nan, 50.0],
+            "float32": np.float32([0.1, np.inf, -2, 0.1]),
+            "whole": [1, -2, 1, 2**40],
+            "flag": [True, False, True, True],
+            "text": ['a "b", c', None, "two\nlines", ""],
+            "mixed": [10, "auto", 10, None],
+            "category": pd.Categorical(["b", "a", None, "b"]),
+        },
+        index=[3, 3, 1, 0],
+    )
+    for rows in (table, table[:0]):
+        write_csv(tmp_path / "table.csv", rows)
+        written = (tmp_path / "table.csv").read_bytes().decode()
+        assert written == rows.to_csv(index=False, lineterminator="\n")
 
 
 def test_a_folder_of_other_files_is_left_alone(results, tmp_path):

@@ -1,15 +1,19 @@
 """The figures of a signature's report."""
 
+import math
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gpufs.report import drawing
-from gpufs.report.charts import NO_LINE
-from gpufs.report.drawing import INK, PALETTE, SOFT, Key, look, style
+from gpufs.report.charts import class_dots
+from gpufs.report.drawing import INK, NO_LINE, PALETTE, Key, Look, look, style
 
 EXTREME = 2  # standard deviations at which the heat map's colours end
 
@@ -17,57 +21,50 @@ EXTREME = 2  # standard deviations at which the heat map's colours end
 @style()
 def heat_map(expression: pd.DataFrame, genes: pd.DataFrame, classes: Sequence[str]) -> Figure:
     """Each feature standardised, with the samples by class under a strip of their classes."""
-    values = expression.pivot(index="feature", columns="sample", values="value")
     of_sample = expression.groupby("sample", sort=False)["class"].first()
     codes = pd.Series(pd.Index(classes).get_indexer(of_sample), of_sample.index)
     codes = codes.sort_values(kind="stable")
-    values = values.loc[genes["feature"], codes.index]
-    z = values.sub(values.mean(axis=1), axis=0).div(values.std(axis=1).replace(0, 1), axis=0)
-    colours, square = colormaps["RdBu_r"].with_extremes(bad="#bbbbbb"), {"marker": "s"} | NO_LINE
-    keys = [Key(name, look(c) | NO_LINE) for c, name in enumerate(classes)]
-    ends = {f"{EXTREME} deviations low": 0.0, f"{EXTREME} high": 1.0}
-    keys += [Key(label, square | {"color": colours(end)}) for label, end in ends.items()]
+    values = expression.pivot(index="sample", columns="feature", values="value")
+    values = values.loc[codes.index, genes["feature"]]
+    z = (values - values.mean()) / values.std().replace(0, 1)
+    keys = [Key(name, look(place) | NO_LINE) for place, name in enumerate(classes)]
     figure, axes = drawing.row_panel(
-        "Values in each sample", "Samples, by class", ["", *genes["feature"]], keys=keys
-    )
-    axes.imshow(
-        z, colours, vmin=-EXTREME, vmax=EXTREME, aspect="auto", interpolation="none",
-        extent=(0, len(codes), len(genes) + 0.5, 0.5),
+        "Values in each sample, by class", "Standard deviations from the feature's mean",
+        ["", *genes["feature"], ""], keys=keys,
     )  # fmt: skip
+    strip, scale_row = 0, len(genes) + 1
+    _tiles(axes, z.T, (0, len(codes), scale_row - 0.5, strip + 0.5))
     edges = np.searchsorted(codes, np.arange(len(classes) + 1))
-    for c in range(len(classes)):
-        lo, hi = edges[c : c + 2]
-        axes.plot([lo, hi], [0, 0], color=look(c)["color"], linewidth=3, solid_capstyle="butt")
-        axes.plot([(lo + hi) / 2], [0], markersize=8, markeredgecolor="white", **look(c))
-    drawing.rules(axes, "x", edges[1:-1], color="white", linewidth=1.5)
-    axes.set(xlim=(0, len(codes)), ylim=(len(genes) + 0.5, -0.5), xticks=[])
+    for place, (start, end) in enumerate(pairwise(edges)):
+        band: Look = {"markevery": [1], "markersize": 8, "markeredgecolor": "white"}
+        band |= {"linewidth": 3, "solid_capstyle": "butt"}
+        axes.plot(np.linspace(start, end, 3), [strip] * 3, **band | look(place))
+    axes.vlines(edges[1:-1], strip - 0.5, scale_row - 0.5, color="white", linewidth=1.5)
+    # The last row is the key to the colours, with the x axis as its scale.
+    shades = np.linspace(-EXTREME, EXTREME, 41)
+    _tiles(axes, [shades], (0, len(codes), scale_row + 0.5, scale_row + 0.1))
+    ticks = range(-EXTREME, EXTREME + 1)
+    axes.set_xticks(np.linspace(0, len(codes), len(ticks)), [f"{tick}" for tick in ticks])
+    axes.set(xlim=(0, len(codes)), ylim=(scale_row + 0.5, strip - 0.5))
     return figure
+
+
+def _tiles(axes: Axes, z: Any, extent: tuple[float, float, float, float]) -> None:
+    colours = colormaps["RdBu_r"].with_extremes(bad="#bbbbbb")
+    axes.imshow(
+        z, colours, vmin=-EXTREME, vmax=EXTREME, aspect="auto", interpolation="none", extent=extent
+    )
 
 
 @style()
 def dot_plot(genes: pd.DataFrame, classes: Sequence[str]) -> Figure:
-    """The size of each effect, coloured by its direction and sized by selection frequency."""
-    looks = {name: look(c) for c, name in enumerate(classes)} | {"": {"color": SOFT, "marker": "o"}}
-    used = [name for name in looks if name in set(genes["higher_in"])]
-    keys = [Key(f"Higher in {n}" if n else "No direction", looks[n] | NO_LINE) for n in used]
-    for share in (0.25, 1):
-        size = {"color": SOFT, "marker": "o", "markersize": _diameter(share)}
-        keys.append(Key(f"In {share:.0%} of halves", size | NO_LINE))
-    figure, axes = drawing.row_panel(
-        "Effect and frequency", "Standard deviations", list(genes["feature"]), keys=keys
-    )
-    span = drawing.limits([0, *genes["effect_size"]], 1)
-    drawing.scale(axes, "x", (0, span[1]))
-    effects = genes["effect_size"].fillna(0).clip(upper=span[1])
-    for name in used:
-        own = np.flatnonzero(genes["higher_in"] == name)
-        areas = _diameter(genes["frequency"].to_numpy()[own]) ** 2
-        axes.scatter(effects.iloc[own], own, areas, linewidths=0, **looks[name])
+    """The size of each effect. An infinite one lies at the edge."""
+    _, largest = drawing.limits([0, *genes["effect_size"]], 1)
+    rows = genes.assign(value=genes["effect_size"].fillna(0).clip(upper=largest))
+    label = "Effect, in standard deviations"
+    figure, axes = class_dots("Effect and frequency", label, rows, classes, "halves")
+    drawing.scale(axes, "x", (0, largest))
     return figure
-
-
-def _diameter(frequency: float | np.ndarray) -> np.ndarray:
-    return np.sqrt(8 + 82 * np.asarray(frequency))
 
 
 @style()
@@ -75,7 +72,7 @@ def bars(title: str, x_label: str, counts: Mapping[str, int]) -> Figure:
     figure, axes = drawing.panel(title, x_label, "Folds")
     drawing.scale(axes, "y", (0, max(counts.values())), whole=True)
     axes.bar(range(len(counts)), list(counts.values()), 0.6, color=PALETTE[0])
-    step = -(-len(counts) // 10)
+    step = math.ceil(len(counts) / 10)
     axes.set_xticks(range(0, len(counts), step), list(counts)[::step])
     axes.set_xlim(-1, len(counts))
     return figure
@@ -86,7 +83,7 @@ def null_histogram(real: float, null: np.ndarray) -> Figure:
     line = {"color": INK, "linewidth": 1.6}
     keys = [Key("Shuffled", {"color": PALETTE[5], "marker": "s"} | NO_LINE), Key("Real", line)]
     figure, axes = drawing.panel("The permutation test", "Test statistic", "Shuffles", keys=keys)
-    span = drawing.limits([real, *null], 0.1)
+    span = drawing.limits([real, *null], 0.1, most=1)
     counts, edges = np.histogram(null, 20, span)
     axes.stairs(counts, edges, fill=True, color=PALETTE[5])
     drawing.scale(axes, "x", span, grid=False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from gpufs.data.wording import counted
 from gpufs.report import provenance, words
@@ -47,12 +48,13 @@ def _genes(tables: Tables, summary: Mapping[str, Any]) -> Section:
         Plot(("heat_map",), heat_map(tables["expression"], drawn, classes)),
         Plot(("dot_plot",), dot_plot(drawn, classes)),
     ]
-    first = f" The figures show the first {N_DRAWN}." * (len(genes) > N_DRAWN)
+    table = Listing(gene_cells(genes), "The list", folded=len(genes) > 20, labels=2)
+    first = f" The figures show the first {N_DRAWN}." if len(genes) > N_DRAWN else ""
     return Section(
         "genes",
         "The signature",
         f"Selected on all the samples, and saved in signature.csv.{first}",
-        [Gallery(plots), Listing(gene_cells(genes), "The list", len(genes) > 20, labels=2)],
+        [Gallery(plots), table],
         help=[
             "The heat map and the effects flatter the list, since it was chosen on these very "
             "samples: even noise shows a pattern. Trust the verdict and the q values instead.",
@@ -88,17 +90,23 @@ def _accuracy(summary: Mapping[str, Any]) -> Section:
     )
 
 
+def _candidates(accuracy: pd.DataFrame, record: Record) -> Figure:
+    classifier = record["settings"]["classifiers"][0]
+    rows = accuracy[~accuracy["optimistic"] & (accuracy["classifier"] == classifier)]
+    pairs = zip(rows["selector"], rows["bags"], strict=True)
+    rows = rows.assign(
+        variant=[words.titled(record, selector, bags) for selector, bags in pairs],
+        value=100 * (rows["balanced_accuracy"] - rows["balanced_accuracy"].max()),
+    )
+    series = lines_by(rows, "variant", str)
+    return curves("The candidates' balanced accuracy", SIZE, "Points, relative to the best", series)
+
+
 def _size(tables: Tables, record: Record) -> Section:
-    summary, rows = record["summary"], tables["accuracy"]
-    rows = rows[~rows["optimistic"] & (rows["classifier"] == record["settings"]["classifiers"][0])]
-    variants = [
-        words.titled(record, *pair) for pair in zip(rows["selector"], rows["bags"], strict=True)
-    ]
-    below = 100 * (rows["balanced_accuracy"] - rows["balanced_accuracy"].max())
-    series = lines_by(rows.assign(value=below, variant=variants), "variant", str)
+    sizes = record["summary"]["k_by_fold"]
     plots = [
-        Plot(("candidates",), curves("The candidates", SIZE, "Points behind the best", series)),
-        Plot(("k_by_fold",), bars("The size that each fold chose", SIZE, summary["k_by_fold"])),
+        Plot(("candidates",), _candidates(tables["accuracy"], record)),
+        Plot(("k_by_fold",), bars("The size that each fold chose", SIZE, sizes)),
     ]
     return Section(
         "size",
@@ -127,10 +135,9 @@ def _test(tables: Tables) -> Section:
 
 
 def _validation(table: pd.DataFrame, summary: Mapping[str, Any]) -> Section:
-    found, columns = summary["validation"], ["sample", "class", "predicted"]
-    content = [
-        Listing(table[columns].rename(columns=str.capitalize), "Each sample", True, labels=3)
-    ]
+    found = summary["validation"]
+    cells = table[["sample", "class", "predicted"]].rename(columns=str.capitalize)
+    content = [Listing(cells, "Each sample", folded=True, labels=3)]
     if "accuracy" in found:
         content.insert(0, _confusion(found["confusion_matrix"], summary["classes"], "Samples"))
     return Section(

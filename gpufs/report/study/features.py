@@ -5,24 +5,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpufs.report import drawing, words
-from gpufs.report.charts import NO_LINE, segments
-from gpufs.report.drawing import SOFT, Key
-from gpufs.report.page import Gallery, Listing, Plot, Section, first_open
+from gpufs.report.charts import class_dots, segments
+from gpufs.report.drawing import SOFT
+from gpufs.report.page import Listing, Plot, Section, first_open
 from gpufs.report.study.outline import Outline
-
-LARGEST_DOT = 8.5  # points across, for a feature that is in every list
 
 
 def features_section(study: Outline) -> Section:
-    content: list[Gallery | Listing] = []
-    content += first_open(
-        [
-            Plot(("features", name), _ranks(name, top, list(study.datasets[name]["classes"])))
-            for name, top in study.top_features.items()
-        ]
-    )
-    table = pd.concat([_frequencies(study, name) for name in study.datasets])
-    content.append(Listing(table, "How often each selector chose them", True, 3, grouped=True))
+    plots = [
+        Plot(("features", name), _ranks(name, top, list(study.datasets[name]["classes"])))
+        for name, top in study.top_features.items()
+    ]
+    cells = pd.concat([_frequencies(study, name) for name in study.datasets])
+    title = "How often each selector chose them"
+    table = Listing(cells, title, folded=True, labels=3, grouped=True)
     largest = max((k for sizes in study.sizes.values() for k in sizes), default=None)
     return Section(
         "features",
@@ -31,7 +27,7 @@ def features_section(study: Outline) -> Section:
         f"{words.bagged(study.bags[0])}"
         + (f" and at the largest k ({largest})." if largest else ".")
         + " A dot lies at the median rank, and its area shows the share of the lists.",
-        content,
+        [*first_open(plots), table],
         help=[
             "Rank 1 is a list's best feature. The bar runs from the 10th to the 90th percentile of "
             "the rank, over the lists that hold the feature. The colour names the class with the "
@@ -44,24 +40,10 @@ def features_section(study: Outline) -> Section:
 
 @drawing.style()
 def _ranks(dataset: str, top: pd.DataFrame, classes: list[str]) -> Figure:
-    shown = [name for name in classes if name in set(top["higher_in"])]
-    looks = {name: drawing.look(place) | NO_LINE for place, name in enumerate(shown)}
-    plain = {"color": SOFT, "marker": "o"} | NO_LINE
-    keys = [Key(f"Higher in {name}", look) for name, look in looks.items()]
-    keys += [
-        Key(label, plain | {"markersize": LARGEST_DOT * share**0.5})
-        for label, share in (("In every list", 1), ("In a quarter", 0.25))
-    ]
-    figure, axes = drawing.row_panel(dataset, "Rank in the list", list(top["feature"]), keys=keys)
+    rows = top.assign(value=top["median"])
+    figure, axes = class_dots(dataset, "Rank in the list", rows, classes, "lists")
     drawing.scale(axes, "x", (1, max(2, top["high"].max())), whole=True)
     axes.plot(*segments(top["low"], top["high"], np.arange(len(top))), color=SOFT, linewidth=0.8)
-    for name, rows in top.groupby("higher_in"):
-        look = looks.get(str(name), plain)
-        axes.scatter(
-            rows["median"], rows.index, s=LARGEST_DOT**2 * rows["frequency"], marker=look["marker"],
-            facecolor=look["color"] if name in looks else "white", edgecolor=look["color"],
-            linewidth=0.8, zorder=3, clip_on=False,
-        )  # fmt: skip
     return figure
 
 

@@ -62,7 +62,8 @@ def _accuracy(study: Outline) -> str:
         study.title(names[0]) if len(names) == 1 else counted(len(names), noun)
         for names, noun in ((study.selectors, "selector"), (study.classifiers, "classifier"))
     )
-    mean = "the mean, not the best, " * (len(study.selectors) * len(study.classifiers) > 1)
+    several = len(study.selectors) > 1 or len(study.classifiers) > 1
+    mean = "the mean, not the best, " if several else ""
     return f"{text} This is {mean}for {selectors} with {classifiers}, {study.quoted_at}."
 
 

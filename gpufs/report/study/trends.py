@@ -51,7 +51,7 @@ def accuracy_section(study: Outline) -> list[Section]:
 def _accuracy_plots(study: Outline, dataset: str, own: pd.DataFrame) -> Plots:
     label = f"{study.accuracy_label}, %"
     level = Level(100 * study.baseline(dataset), "Guessing")
-    span = limits([own["value"].min(), own["value"].max(), level.value], 10)
+    span = limits([own["value"].min(), own["value"].max(), level.value], 10, most=100)
     if len(study.sizes[dataset]) < 2:
         names, series = _variant_rows(study, own)
         figure = dots(dataset, label, names, series, span=span, level=level)
@@ -120,7 +120,7 @@ def gap_section(study: Outline) -> list[Section]:
             "Selection bias",
             f"Accuracy under {OPTIMISTIC} minus accuracy under PART, with "
             f"{words.bagged(study.bags[0])}."
-            + (" Curves are means over the classifiers." * study.has_curves),
+            + (" Curves are means over the classifiers." if study.has_curves else ""),
             _galleries(study, rows.assign(value=100 * rows["gap"]), _gap_plots),
             help=[
                 f"{OPTIMISTIC} selects features once, on every row, and only then cross-validates "

@@ -25,7 +25,7 @@ def page(tables: Tables, record: Record) -> Page:
         sections.append(Section("incomplete", "Not finished", bullets=lines, alert=True))
     if "answer" in tables:
         findings.append(Finding("Signatures", text.MANY_TRIES, "signatures"))
-        listing = Listing(text.answer_cells(tables["answer"]), labels=2)
+        listing = Listing(text.answer_cells(tables["answer"], record), labels=2)
         sections.append(Section("signatures", "Signatures", "Also in answer.csv.", [listing]))
     if len(rows := compared(tables, record)):
         at_usual_size = quoted(rows)
@@ -75,7 +75,7 @@ def _dot_plots(dataset: str, rows: pd.DataFrame) -> Iterator[Plot]:
         accuracy.append(Series(str(setting), look(place), 100 * means["accuracy"]))
         stability.append(Series(str(setting), look(place), means["jaccard"], means["jaccard_null"]))
     if rows["accuracy"].notna().any():
-        span = limits(100 * rows["accuracy"], 10)
+        span = limits(100 * rows["accuracy"], 10, most=100)
         figure = dots(dataset, "Accuracy, %", variants, accuracy, span=span)
         yield Plot(("accuracy", dataset), figure)
     figure = dots(dataset, JACCARD, variants, stability, span=(0, 1), companion=SHUFFLED)
@@ -90,7 +90,8 @@ def _curves(rows: pd.DataFrame) -> list[Section]:
     for (dataset, variant), own in rows.groupby(["dataset", "variant"], sort=False):
         if own.groupby("job").size().max() > 1 and len(plots) < MOST_ROWS:
             series = lines_by(own.assign(value=100 * own["accuracy"]), "setting", str)
-            figure = curves(f"{dataset}: {variant}", SIZE, "Accuracy, %", series)
+            span = limits(100 * own["accuracy"], 10, most=100)
+            figure = curves(f"{dataset}: {variant}", SIZE, "Accuracy, %", series, span=span)
             plots.append(Plot(("accuracy", dataset, variant), figure))
     description = "The mean over the classifiers. Every value is in accuracy.csv."
     return [Section("sizes", "Accuracy against k", description, first_open(plots))] if plots else []

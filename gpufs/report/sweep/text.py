@@ -1,12 +1,12 @@
 """A sweep's findings and tables, and their short forms for the terminal and for notebooks."""
 
-from html import escape
+from collections.abc import Iterator
 
 import pandas as pd
 
 from gpufs.report import words
 from gpufs.report.page import MOST_ROWS, Finding
-from gpufs.report.short_forms import aligned, wrapped
+from gpufs.report.short_forms import aligned, in_notebook, wrapped
 from gpufs.report.study.outline import USUAL_SIZE
 from gpufs.report.sweep.rows import compared, quoted
 from gpufs.report.words import STABILITY, stability_cells
@@ -26,21 +26,30 @@ MANY_TRIES = (
 
 def terminal(tables: Tables, record: Record) -> str:
     parts = []
-    if "answer" in tables:
-        parts += [aligned(answer_cells(tables["answer"]), 2), wrapped(MANY_TRIES)]
-    if len(rows := compared(tables, record)):
-        rows = quoted(rows)
-        if len(rows) > MOST_ROWS:
-            means = rows.groupby(["dataset", "setting"], sort=False).mean(numeric_only=True)
-            rows = means.reset_index().assign(variant="(mean)")
-        parts += [aligned(cells(rows), 3), wrapped(SCOPE)]
+    for table, n_labels, note in _short_tables(tables, record):
+        parts += [aligned(table, n_labels), wrapped(note)]
     if lines := incomplete(record):
         parts.append("\n".join(map(words.printable, lines)))
     return "\n\n".join(parts)
 
 
 def notebook(tables: Tables, record: Record) -> str:
-    return f"<pre>{escape(terminal(tables, record))}</pre>"
+    shown = list(_short_tables(tables, record))
+    notes = [Finding("Not finished", line) for line in incomplete(record)]
+    notes += [Finding("Sweep", note) for _, _, note in shown]
+    return in_notebook(notes, *(table for table, _, _ in shown))
+
+
+def _short_tables(tables: Tables, record: Record) -> Iterator[tuple[pd.DataFrame, int, str]]:
+    """Each table, how many of its columns are labels, and its note."""
+    if "answer" in tables:
+        yield answer_cells(tables["answer"], record), 2, MANY_TRIES
+    if len(rows := compared(tables, record)):
+        rows = quoted(rows)
+        if len(rows) > MOST_ROWS:
+            means = rows.groupby(["dataset", "setting"], sort=False).mean(numeric_only=True)
+            rows = means.reset_index().assign(variant="(mean)")
+        yield cells(rows), 3, SCOPE
 
 
 def cells(rows: pd.DataFrame) -> pd.DataFrame:
@@ -73,14 +82,15 @@ def findings(rows: pd.DataFrame) -> list[Finding]:
     return [*made, Finding("Stability", f"{text}to {values[high]} for {high}.", "comparison")]
 
 
-def answer_cells(answers: pd.DataFrame) -> pd.DataFrame:
+def answer_cells(answers: pd.DataFrame, record: Record) -> pd.DataFrame:
     """Each job's signature, whose accuracy is nested, unlike its candidates'."""
     validated = answers["validation_balanced_accuracy"]
+    variants = zip(answers["selector"], answers["bags"], strict=True)
     bounds = zip(answers["interval_low"], answers["interval_high"], strict=True)
     return pd.DataFrame(
         {
             "Job": answers["job"],
-            "Selector": answers["selector"],
+            "Selector": [words.titled(record, selector, bags) for selector, bags in variants],
             "k": answers["k"].map(str),
             "Balanced (accuracy)": answers["balanced_accuracy"].map(words.percent),
             "Interval": [f"{words.percent(a, 0)} to {words.percent(b, 0)}" for a, b in bounds],

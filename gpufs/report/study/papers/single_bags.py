@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpufs.report import drawing, words
-from gpufs.report.charts import NO_LINE, segments
-from gpufs.report.drawing import SOFT, Key, Look
+from gpufs.report.charts import segments
+from gpufs.report.drawing import NO_LINE, SOFT, Key, Look
 from gpufs.report.study.outline import Outline
 from gpufs.report.study.papers import CASE
 
@@ -54,7 +54,7 @@ def box_plot(study: Outline, title: str, rows: pd.DataFrame) -> Figure:
     label = f"{study.accuracy_label}, %"
     figure, axes = drawing.row_panel(title, label, names, row_height=0.34, keys=keys)
     values = 100 * rows[["accuracy", "least", "most"]].to_numpy()
-    drawing.scale(axes, "x", drawing.limits(values, 5))
+    drawing.scale(axes, "x", drawing.limits(values, 5, most=100))
     y, box = np.arange(len(boxes)), 100 * boxes[list(BOX)]
     axes.plot(*segments(box["least"], box["most"], y), color=SOFT, linewidth=0.8)
     axes.plot(*segments(box["lower"], box["upper"], y), **BOX_LOOK)
