@@ -1,10 +1,12 @@
 """The tables that users read, summarised from the detail of folds, repeats and selections."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from gpufs.errors import warn
-from gpufs.study.detail import STUDY_DETAIL, Tables, in_order
+from gpufs.study.detail import MEASURES, STUDY_DETAIL, Tables, in_order
 from gpufs.study.record import Record
 
 VARIANT = ["dataset", "selector", "bags"]
@@ -55,68 +57,97 @@ def _summaries(detail: Tables) -> Tables:
     }
     if bag.any():
         tables["single_bags"] = scores[bag > 0].assign(bags=bag).rename(columns={"bags": "bag"})
-    return {name: _plain_types(table.reset_index(drop=True)) for name, table in tables.items()}
+    return {name: table.reset_index(drop=True) for name, table in tables.items()}
 
 
 def _accuracy(folds: pd.DataFrame) -> pd.DataFrame:
     keys = [*VARIANT, "bag", "protocol", "classifier", "k"]
-    repeats = _by_repeat(folds).groupby(keys, observed=True, sort=False)
-    table = repeats[["accuracy", "balanced_accuracy", "size"]].mean()
-    table.insert(2, "accuracy_sd", repeats["accuracy"].std())
-    table = table.reset_index()
-    table["optimistic"] = table["protocol"] == "all"
-    variant = table.groupby(VARIANT, observed=True, sort=False).ngroup()
-    return table.iloc[np.argsort(variant.to_numpy(), kind="stable")]
+    starts = folds["fold"].to_numpy() == 1  # the folds of a cross-validation lie together
+    case, labels = _groups(folds[starts], keys)
+    repeats = _by_repeat(folds, starts.cumsum() - 1).groupby(case)
+    means = repeats.mean()
+    table = pd.DataFrame(
+        labels
+        | {
+            "accuracy": means["accuracy"],
+            "balanced_accuracy": means["balanced_accuracy"],
+            "accuracy_sd": repeats["accuracy"].std(),
+            "size": means["size"],
+            "optimistic": labels["protocol"] == "all",
+        }
+    )
+    return table.take(np.argsort(_numbers(table, VARIANT), kind="stable"))
 
 
-def _by_repeat(folds: pd.DataFrame) -> pd.DataFrame:
-    """A row for each cross-validation. Its folds lie together, so they need no grouping by keys."""
-    first = folds["fold"].to_numpy() == 1
-    number = pd.Categorical.from_codes(first.cumsum() - 1, pd.RangeIndex(first.sum()))
-    grouped = folds.groupby(number, observed=False)
-    sums = grouped[["n_correct", "n_test", "balanced_correct", "size"]].sum()
-    return folds[first].assign(
-        accuracy=(sums["n_correct"] / sums["n_test"]).to_numpy(),
-        balanced_accuracy=sums["balanced_correct"].round(14).to_numpy(),  # or it may exceed 1
-        size=(sums["size"] / grouped.size()).to_numpy(),
+def _by_repeat(folds: pd.DataFrame, repeat: np.ndarray) -> pd.DataFrame:
+    sums = folds[["n_correct", "n_test", "balanced_correct", "size"]].groupby(repeat).sum()
+    return pd.DataFrame(
+        {
+            "accuracy": sums["n_correct"] / sums["n_test"],
+            "balanced_accuracy": sums["balanced_correct"].round(14),  # or all right may exceed 1
+            "size": sums["size"] / np.bincount(repeat),
+        }
     )
 
 
 def _stability(repeats: pd.DataFrame) -> pd.DataFrame:
-    keys, shuffled = [*VARIANT, "k"], repeats["permutation"] > 0
-    measures = repeats.drop(
-        columns=["bag", "permutation", "repeat", "balanced_accuracy"], errors="ignore"
-    )
-    table = measures[~shuffled].groupby(keys, observed=True, sort=False).mean()
-    null = measures[shuffled].groupby(keys, observed=True, sort=False).mean()
-    table.insert(1, "jaccard_null", null["jaccard"])
-    table.insert(3, "nogueira_null", null["nogueira"])
-    return table.reset_index()
+    case, labels = _groups(repeats, [*VARIANT, "k"])
+    measures, shuffled = repeats[list(MEASURES)], repeats["permutation"].to_numpy() > 0
+    real, null = (measures[rows].groupby(case[rows]).mean() for rows in (~shuffled, shuffled))
+    columns = dict(labels)
+    for name in MEASURES:
+        columns[name] = real[name]
+        if name in ("jaccard", "nogueira"):
+            columns[f"{name}_null"] = null[name].reindex(real.index)
+    return pd.DataFrame(columns)
 
 
 def _features(selections: pd.DataFrame) -> pd.DataFrame:
-    variant = selections.groupby(VARIANT, observed=True, sort=False).ngroup()
-    n_lists = (selections["rank"] == 1).groupby(variant).transform("sum")
-    grouped = selections.assign(variant=variant, n_lists=n_lists).groupby(["variant", "index"])
-    table = grouped[[*VARIANT, "feature", "n_lists", "higher_in"]].first()
-    table["frequency"] = grouped.size() / table["n_lists"]
-    table["median_rank"] = grouped["rank"].median()
-    table["median_score"] = grouped["score"].quantile(0.5, interpolation="lower")
-    order = {"variant": True, "frequency": False, "median_rank": True, "index": True}
-    table = table.reset_index().sort_values(list(order), ascending=list(order.values()))
-    columns = ["feature", "frequency", "median_rank", "median_score", "higher_in", "index"]
-    return table[[*VARIANT, *columns]]
+    variant = _numbers(selections, VARIANT)
+    feature = _numbers(selections, [*VARIANT, "index"])
+    first = _first_rows(feature)
+    labels = _plain(selections.take(first), [*VARIANT, "feature", "higher_in", "index"])
+    n_lists = np.bincount(variant, selections["rank"] == 1)
+    grouped = selections.groupby(feature)
+    values = {
+        "frequency": np.bincount(feature) / n_lists[variant[first]],
+        "median_rank": grouped["rank"].median(),
+        "median_score": grouped["score"].quantile(0.5, interpolation="lower"),
+    }
+    table = pd.DataFrame(labels | values)[[*VARIANT, "feature", *values, "higher_in", "index"]]
+    return table.take(
+        np.lexsort([table["index"], table["median_rank"], -table["frequency"], variant[first]])
+    )
 
 
-def _plain_types(table: pd.DataFrame) -> pd.DataFrame:
-    """Text for categories, and int64 for the detail's narrow integers."""
-    columns = {}
-    for name, column in table.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            columns[name] = column.cat.categories.take(column.cat.codes)
-        elif column.dtype.kind in "iu":
-            columns[name] = column.astype("int64")
-    return table.assign(**columns)
+def _groups(table: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, dict[str, Any]]:
+    """Each row's group, and each group's keys."""
+    numbers = _numbers(table, keys)
+    return numbers, _plain(table.take(_first_rows(numbers)), keys)
+
+
+def _numbers(table: pd.DataFrame, keys: list[str]) -> np.ndarray:
+    """Groups numbered as they appear. pandas's grouping by several keys costs milliseconds."""
+    numbers = np.zeros(len(table), np.int64)
+    for key in keys:
+        codes, values = table[key].array.factorize()
+        numbers = numbers * len(values) + codes
+    return pd.factorize(numbers)[0]
+
+
+def _first_rows(numbers: np.ndarray) -> np.ndarray:
+    return np.unique(numbers, return_index=True)[1]
+
+
+def _plain(table: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
+    """Text for the detail's categories, and int64 for its narrow integers."""
+    columns = {key: table[key].array for key in keys}
+    return {
+        key: column.categories.take(column.codes)
+        if isinstance(column, pd.Categorical)
+        else np.asarray(column, np.int64)
+        for key, column in columns.items()
+    }
 
 
 def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
