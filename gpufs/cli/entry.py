@@ -1,5 +1,7 @@
 """Starts Hydra, and turns what a user can get wrong into one line."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +17,7 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf/config.yaml").is_file() else _PACK
 
 
 def main() -> None:
+    _collect_seldom()
     arguments = sys.argv[1:]
     if not arguments or {"-h", "--help"} & set(arguments):
         print(help_text(CONF))
@@ -34,6 +37,7 @@ def report_main() -> None:
     if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
         print("Usage: python -m gpufs.report DIR\nRedraws a folder's report, merging any sweep.")
         sys.exit(0 if sys.argv[1:] in (["-h"], ["--help"]) else 2)
+    _collect_seldom()
     from gpufs.api import refresh
     from gpufs.cli.job import show, speak_plainly
 
@@ -41,6 +45,12 @@ def report_main() -> None:
     with _plain_errors():
         folder = Path(sys.argv[1]).expanduser()
         show(refresh(folder), folder)
+
+
+def _collect_seldom() -> None:
+    """The libraries and the figures are a million objects, and hardly any of them are garbage."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @contextmanager
