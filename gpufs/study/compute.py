@@ -63,7 +63,9 @@ class Computation:
             if which.any():
                 rows = which.repeat(n_folds)
                 found = conclude(folds[rows], [own[rows] for own in subsets])
-                for n, outcome in zip(np.flatnonzero(which).tolist(), _by_piece(found), strict=False):
+                for n, outcome in zip(
+                    np.flatnonzero(which).tolist(), _by_piece(found), strict=False
+                ):
                     outcomes[n] |= outcome
         for n, piece in enumerate(pieces):
             if not piece.permutation:

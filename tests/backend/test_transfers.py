@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from devices import StrictDevice, mixed_data, plug_in, plug_in_strict, study
+from pandas.testing import assert_frame_equal
 from tables import random_counts, random_table
 
 import gpufs
@@ -73,3 +74,16 @@ def test_the_stand_in_refuses_host_arrays():
         order_keys(device, device.zeros((2, 3)), np.zeros((2, 3)))
     with pytest.raises(TypeError):
         device.zeros((2,)) + np.zeros(2)
+
+
+@pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+def test_a_signature_on_strict_arrays_and_in_small_blocks_equals_the_cpus(monkeypatch):
+    data, keys = mixed_data(), {"permutations": 20, "repeats": 1, "k": [2, 6]}
+    expected = gpufs.find_signature(data, device="cpu", **keys)
+    plug_in_strict(monkeypatch)
+    actual = [gpufs.find_signature(data, device="cuda", **keys)]
+    monkeypatch.setattr("gpufs.backend.cpu.BLOCK_BYTES", 20_000)
+    actual.append(gpufs.find_signature(data, device="cpu", **keys))
+    for found in actual:
+        assert_frame_equal(found.signature, expected.signature, rtol=1e-9)
+        assert found.summary["p_value"] == expected.summary["p_value"]

@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 from tables import random_table
 
 import gpufs
@@ -17,6 +18,7 @@ from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.device import Device, Scratch
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel
+from gpufs.backend.sorting import midranks
 from gpufs.classify import CLASSIFIERS
 from gpufs.classify.library import LibraryClassifier
 from gpufs.selection import METHODS
@@ -118,7 +120,10 @@ def assert_same_study(actual, expected):
 def launch_everything(device="cuda"):
     """Tiny studies that between them launch every kernel. Returns their results."""
     assert device == "cpu" or choice._computes(get_device(device))
-    small = {"folds": 2, "permutations": 0}
+    small, X = {"folds": 2, "permutations": 0}, mixed_data(4, 11, 6).X
+    on = get_device(device)  # a whole signature would take a simulator too long
+    expected = rankdata(X, axis=0, nan_policy="omit")
+    np.testing.assert_array_equal(on.get(midranks(on, on.put(X))), expected)
     results = [study(mixed_data(1, 24, 12), device, k=[2, 3, 5], bags=[0, 2], **small)]
     with mock.patch("gpufs.selection.relieff.WIDE", 1):  # the way of wide tables
         plain = mixed_data(2, 36, 10, 2, kinds=("numeric", "tied"))

@@ -15,19 +15,21 @@ TIE = 1e-9  # relative, between statistics
 
 
 def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
-    device, xp, n_permutations = table.device, table.device.xp, plan.settings.permutations
-    labels = np.array([plan.labels_of(n) for n in range(1 + n_permutations)])
-    labellings = Resamples.of(np.ones(labels.shape, np.int32), labels, plan.n_classes)
-    observed = device.get(_statistics(_ranked(table, features), labellings[:1]))[0]
-    shuffled, bars = labellings[1:], observed * (1 - TIE)
+    device, n_permutations = table.device, plan.settings.permutations
+    code = np.min_scalar_type(plan.n_classes)
+    shuffled = np.array([plan.labels_of(1 + n).astype(code) for n in range(n_permutations)])
+    [observed] = device.get(
+        _statistics(_ranked(table, features), plan.labels[None], plan.n_classes)
+    )
+    bars = observed * (1 - TIE)
 
     def among_columns(columns: slice) -> np.ndarray:
         ranked = _ranked(table, np.arange(columns.start, columns.stop))
 
         def exceeding(block: slice) -> np.ndarray:
-            null = _statistics(ranked, shuffled[block])
-            null = xp.sort(null[null >= float(bars.min())], stable=False)
-            return null.shape[0] - device.get(xp.searchsorted(null, device.put(bars)))
+            null = _statistics(ranked, shuffled[block], plan.n_classes)
+            high = np.sort(device.get(null[null >= float(bars.min())]))
+            return len(high) - np.searchsorted(high, bars)
 
         item_bytes = 80 * (ranked.n_features + ranked.n_indicators) + 48 * table.n_samples
         return sum(device.in_blocks(exceeding, n_permutations, item_bytes), 0 * features)
@@ -46,8 +48,8 @@ def _ranked(table: Table, columns: np.ndarray) -> Table:
     return Table(device, ranks, table.n_levels[columns])
 
 
-def _statistics(ranked: Table, labellings: Resamples) -> Array:
-    """(n_labellings, n_features)."""
-    xp = ranked.device.xp
+def _statistics(ranked: Table, labels: np.ndarray, n_classes: int) -> Array:
+    """(n_labellings, n_features), from (n_labellings, n_samples) labels."""
+    xp, labellings = ranked.device.xp, Resamples.of(np.ones(labels.shape), labels, n_classes)
     freedom = xp.clip(xp.astype(ranked.n_present, xp.float64) - 1.0, min=0.0)
     return between_shares(Batch(ranked, labellings)) * freedom
