@@ -116,9 +116,8 @@ class Table:
         largest = self.largest
         unsafe = (largest > SQUARABLE[1]) | ((largest < SQUARABLE[0]) & (largest > 0))
         factors = np.ones(self.n_features)
-        factors[unsafe] = 2.0 ** np.floor(np.log2(SQUARABLE[1]) - np.log2(largest[unsafe])).clip(
-            max=680
-        )
+        room = np.floor(np.log2(SQUARABLE[1]) - np.log2(largest[unsafe]))
+        factors[unsafe] = 2.0 ** room.clip(max=680)
         if unsafe.any():  # one factor for all keeps the spreads that some methods compare
             sized, common = ~self.categorical & (largest > 0), factors[unsafe].min()
             sizes = np.log2(largest[sized]) + np.log2(common)

@@ -36,14 +36,18 @@ def run_alone(config: DictConfig) -> None:
         print(f"Left out: {absent['reason']}")
     finished = finished_already(study, path)
     print("This study is finished already." if finished else where(study.record), flush=True)
-    with tqdm(
-        total=study.cost, bar_format=PROGRESS, smoothing=0, disable=finished, ncols=70,
-        mininterval=0.1 if sys.stderr.isatty() else 5,
-    ) as bar:  # fmt: skip
+    with _progress_bar(study.cost, hidden=finished) as bar:
         results = finish(study, path, lambda cost: bar.update(min(cost, bar.total - bar.n)))
     show(results, path)
     if failed := ", ".join(failure["name"] for failure in results.run["failed"]):
         raise InputError(f"No results for {failed}. The others are saved.")
+
+
+def _progress_bar(total: float, hidden: bool) -> tqdm:
+    pause = 0.1 if sys.stderr.isatty() else 5
+    return tqdm(
+        total=total, bar_format=PROGRESS, smoothing=0, disable=hidden, ncols=70, mininterval=pause
+    )
 
 
 def show(results: Any, path: Path) -> None:

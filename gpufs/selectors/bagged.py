@@ -90,9 +90,8 @@ class Bagging(Resampled):
         return self.selector
 
     def _drawing(self) -> tuple[int, str]:
-        return check_whole("bags", self.bags, 0), check_choice(
-            "resample", self.resample, RESAMPLINGS
-        )
+        n_bags = check_whole("bags", self.bags, 0)
+        return n_bags, check_choice("resample", self.resample, RESAMPLINGS)
 
     def _ensemble(self, n_features: int) -> Ensemble:
         return replace(

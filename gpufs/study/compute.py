@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -58,15 +59,14 @@ class Computation:
 
         subsets = self.select(folds, draw)
         outcomes = _by_piece(self.agreement(subsets))
-        for shuffled, conclude in ((False, self._on_real), (True, self._on_shuffled)):
-            which = np.array([bool(piece.permutation) == shuffled for piece in pieces])
+        real = np.array([not piece.permutation for piece in pieces])
+        jobs = [(real, self._on_real), (~real & plan.settings.signature, self._on_shuffled)]
+        for which, conclude in jobs:
             if which.any():
                 rows = which.repeat(n_folds)
-                found = conclude(folds[rows], [own[rows] for own in subsets])
-                for n, outcome in zip(
-                    np.flatnonzero(which).tolist(), _by_piece(found), strict=False
-                ):
-                    outcomes[n] |= outcome
+                found = _by_piece(conclude(folds[rows], [own[rows] for own in subsets]))
+                for outcome, more in zip(compress(outcomes, which), found, strict=True):
+                    outcome |= more
         for n, piece in enumerate(pieces):
             if not piece.permutation:
                 in_folds = [own[n * n_folds : (n + 1) * n_folds] for own in subsets]
@@ -99,9 +99,7 @@ class Computation:
         return found
 
     def _on_shuffled(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
-        """Likewise. Only a signature needs their accuracy."""
-        if not self.plan.settings.signature:
-            return {}
+        """Likewise for shuffled labels, whose accuracy only a signature needs."""
         [balanced] = self._test(folds, in_folds, [self.plan.first_model]).balanced_correct
         by_piece = balanced.reshape(len(balanced), -1, self.plan.n_folds).swapaxes(0, 1)
         return {"balanced_accuracy": _summed_in_order(by_piece)}

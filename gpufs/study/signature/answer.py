@@ -23,25 +23,21 @@ def conclude_signature(tables: Tables, record: Record) -> Tables:
     predictions = tables["predictions"]
     sizes = predictions.groupby(["repeat", "fold"])["k"].first().value_counts().sort_index()
     summary: dict[str, Any] = {key: _or_none(value) for key, value in answer.items()}
+    confusion = _confusion(predictions, classes) / predictions["repeat"].max()
+    validation = _validation(tables["validation"], classes) if "validation" in tables else {}
     summary |= {
         "interval": [summary.pop("interval_low"), summary.pop("interval_high")],
         "features": list(tables["signature"]["feature"]),
         "k_by_fold": {str(k): int(n) for k, n in sizes.items()},
         "classes": classes,
-        "confusion_matrix": (
-            _confusion(predictions, classes) / predictions["repeat"].max()
-        ).tolist(),
+        "confusion_matrix": confusion.tolist(),
         "near_duplicates": record["datasets"][0]["near_duplicates"],
-        "validation": _validation(tables["validation"], classes)
-        if "validation" in tables
-        else None,
+        "validation": validation or None,
     }
     summary["verdict"] = wording.verdict(summary, record)
     summary["methods"], summary["citations"] = wording.methods(summary, record)
     record["summary"] = summary
-    answer["validation_balanced_accuracy"] = (summary["validation"] or {}).get(
-        "balanced_accuracy", np.nan
-    )
+    answer["validation_balanced_accuracy"] = validation.get("balanced_accuracy", np.nan)
     return {"answer": pd.DataFrame([answer])}
 
 
@@ -76,14 +72,13 @@ def _validation(table: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
     confusion, labels = _confusion(known, classes), pd.Index(classes).get_indexer(known["class"])
     sizes = confusion.sum(axis=1)
     balanced = float(np.mean(np.diag(confusion)[sizes > 0] / sizes[sizes > 0]))
+    interval = accuracy_interval(balanced, 2 * sizes[sizes > 0])  # no folds to allow for
     scores = known[[f"margin for {name}" for name in classes]].to_numpy()
     return found | {
         "n_labelled": len(known),
         "accuracy": float(np.trace(confusion) / len(known)),
         "balanced_accuracy": balanced,
-        "interval": list(
-            accuracy_interval(balanced, 2 * sizes[sizes > 0])
-        ),  # no folds to allow for
+        "interval": list(interval),
         "auc": _or_none(auc(scores, labels, np.zeros_like(labels))),
         "confusion_matrix": confusion.tolist(),
     }

@@ -6,6 +6,7 @@ from gpufs.backend import Array
 from gpufs.backend.sorting import midranks
 from gpufs.batch import Batch
 from gpufs.resampling import Resamples
+from gpufs.selection.fisher import Fisher
 from gpufs.selection.moments import between_shares
 from gpufs.study.compute import Outcome
 from gpufs.study.plan import Plan
@@ -18,9 +19,8 @@ def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
     device, n_permutations = table.device, plan.settings.permutations
     code = np.min_scalar_type(plan.n_classes)
     shuffled = np.array([plan.labels_of(1 + n).astype(code) for n in range(n_permutations)])
-    [observed] = device.get(
-        _statistics(_ranked(table, features), plan.labels[None], plan.n_classes)
-    )
+    real = _statistics(_ranked(table, features), plan.labels[None], plan.n_classes)
+    [observed] = device.get(real)
     bars = observed * (1 - TIE)
 
     def among_columns(columns: slice) -> np.ndarray:
@@ -31,7 +31,7 @@ def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
             high = np.sort(device.get(null[null >= float(bars.min())]))
             return len(high) - np.searchsorted(high, bars)
 
-        item_bytes = 80 * (ranked.n_features + ranked.n_indicators) + 48 * table.n_samples
+        item_bytes = Fisher().bytes_per_resample(ranked)  # the same sums
         return sum(device.in_blocks(exceeding, n_permutations, item_bytes), 0 * features)
 
     column_bytes = 48 * table.n_samples * (1 + table.n_indicators / table.n_features)
