@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 # Each module is imported on first use, so that `import gpufs` loads no large library.
 _EXPORTS = {
