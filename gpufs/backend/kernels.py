@@ -52,9 +52,14 @@ class Routine:
 
 @dataclass(frozen=True, eq=False)
 class Kernel(Routine):
-    """A routine that can be launched."""
+    """A routine that can be launched, always with the same types.
+
+    For other types, make a `variant`. Numba's cache can mix up the signatures of one function that
+    two processes compile at once.
+    """
 
     team: bool = False
+    variant: str = ""
 
 
 class Primitive(Routine):
@@ -98,7 +103,8 @@ class Compiler:
     def driver(self, loop: Any, source: Kernel) -> Any:
         """`loop`, calling `source` as its global `body`, and named so that no cache goes stale."""
         driver = with_globals(loop, {"body": self(source)})
-        driver.__name__ = driver.__qualname__ = f"{source.body.__name__}_{source.fingerprint()}"
+        name = f"{source.body.__name__}{source.variant}_{source.fingerprint()}"
+        driver.__name__ = driver.__qualname__ = name
         return driver
 
 

@@ -1,6 +1,7 @@
 """Manhattan distances between a resample's rows, on columns scaled to their range in it."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from gpufs.backend import Array, Scratch
@@ -48,7 +49,7 @@ def distances(batch: Batch, queries: slice, rough: bool = False) -> Array:
     n_queries, tile = queries.stop - queries.start, device.tile
     result = device.empty((batch.n_resamples, n_queries, batch.most_rows))
     device.launch(
-        _distances,
+        _rough_distances if rough else _distances,
         batch.n_resamples * -(-n_queries // tile) * -(-batch.most_rows // tile),
         *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
         *(scale, base, *plain, queries.start, device.cached_span * (1 + rough), tile, result),
@@ -181,6 +182,8 @@ def _distances(
             if top <= left + o < first_query + n_queries:
                 result[b, left - first_query + o, top + q] = sums[cell]
 
+
+_rough_distances = replace(_distances, variant="_rough")
 
 Four = tuple[float, float, float, float]
 

@@ -7,8 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from devices import all_kernels, launch_everything
 
 import gpufs
+from gpufs.backend.cpu_compiler import compiled
 
 KERNEL = """
 from callee import term
@@ -105,3 +107,9 @@ def test_a_temporary_folder_that_others_can_write_is_not_used(install):
     folder.chmod(0o777)
     assert install.run() == "compiled 6"
     assert not holds_code(folder)
+
+
+def test_no_kernel_is_compiled_for_two_sets_of_types():
+    compiled.cache_clear()
+    launch_everything("cpu")
+    assert [k.body.__name__ for k in all_kernels() if len(compiled(k).signatures) > 1] == []
