@@ -80,7 +80,9 @@ def selection(method, n_features, counts):
     elif method == "l1svm":  # those, and one gradient
         work = 3 * cells / rate.arithmetic
     elif method in ("relieff", "multisurf"):  # differences once, then distances and scores
-        pairs = (rows * (rows - 1) / 2 + rows * 2 * N_NEIGHBOURS).sum() + n_samples**2 / 2
+        pairs = (rows * (rows - 1) / 2).sum() + n_samples**2 / 2
+        pairs /= 2 if method == "relieff" else 1  # float32 suffices to find its neighbours
+        pairs += 2 * N_NEIGHBOURS * rows.sum()
         work = pairs * n_features / rate.arithmetic
     else:  # one sort, then each row's count and the two sides of its cut
         work = n_samples * n_features / rate.sorted + 3 * cells / rate.lookups

@@ -132,6 +132,7 @@ def files():
     """On the table with one gap and one category."""
     data = table("one gap, one category")
     frame = pd.DataFrame(data.X).add_prefix("gene").astype({"gene0": "category"})
+    genotypes = pd.DataFrame(np.array(["AA", "AB", "BB"])[np.digitize(data.X, [-1, 1])])
     thin = sparse.csr_array(np.where(data.X > 1.5, data.X, 0))
     keys = {"selectors": ["fisher", "cfs"], "bags": [0, 10], "device": "cpu"}
     results = gpufs.run_study(data, **keys)
@@ -142,6 +143,7 @@ def files():
         saved = results.save(folder / "saved")
         works = {
             "Fisher on a DataFrame": lambda: gpufs.Fisher().fit(frame, data.y),
+            "Fisher on a DataFrame of text": lambda: gpufs.Fisher().fit(genotypes, data.y),
             "Fisher on a sparse array": lambda: gpufs.Fisher().fit(thin, data.y),
             "Load a CSV file": lambda: gpufs.load(folder / "table.csv", label="label"),
             "Load a Parquet file": lambda: gpufs.load(folder / "table.parquet", label="label"),

@@ -95,17 +95,18 @@ def encode_column(column: pd.Series, categorical: bool = False) -> tuple[np.ndar
         )
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     categorical = categorical or declared
-    if not categorical and names_every_row(column):
-        raise InputError(
-            f"Column {shown(column.name)} differs in every row, so it looks like sample names, "
-            "not a feature. Drop it, or make it the index."
-        )
     try:
-        rows, cells = pd.factorize(column)
+        rows, cells = column.array.factorize()
     except TypeError as error:
         raise InputError(
             f"Column {shown(column.name)} holds lists or other objects. Give one value a cell."
         ) from error
+    if not categorical and len(cells) == len(column) and names_every_row(column):
+        raise InputError(
+            f"Column {shown(column.name)} differs in every row, so it looks like sample names, "
+            "not a feature. Drop it, or make it the index."
+        )
+    cells = np.asarray(cells, dtype=object)
     numbers = [None if declared and cell in MISSING else to_number(cell) for cell in cells]
     is_word = np.array([number is None for number in numbers] + [False])
     values = np.array([*numbers, np.nan], dtype=float)  # the last entry serves rows == -1
