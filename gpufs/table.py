@@ -62,19 +62,17 @@ class Table:
         return self.device.xp.take(self.X, self.device.put(self._grouping), axis=1)
 
     @cached_property
-    def single(self) -> Array:
-        """The plain columns of `grouped` in float32. Rows are padded to whole cache lines."""
-        single = self.device.empty((self.n_samples, -(-self.n_plain // 16) * 16), "float32")
-        plain, xp = self.grouped[:, : self.n_plain], self.device.xp
-        for top in range(0, self.n_samples, 8):  # so that no second copy is held
-            rows = slice(top, min(top + 8, self.n_samples))
-            single[rows, : self.n_plain] = xp.astype(plain[rows, :], xp.float32)
-        return single
+    def single(self) -> tuple[Array, Array]:
+        """The plain columns of `grouped` less their centres, in float32; and those centres.
 
-    @property
-    def plain(self) -> np.ndarray:
-        """The numbers of the plain columns."""
-        return self._grouping[: self.n_plain]
+        Rows are padded to whole cache lines. A centre is the median of three cells.
+        """
+        xp, n, last = self.device.xp, self.n_plain, self.n_samples - 1
+        a, b, c = (self.grouped[i, :n] for i in (0, last // 2, last))
+        centres = xp.maximum(xp.minimum(a, b), xp.minimum(xp.maximum(a, b), c))
+        cells = self.device.empty((self.n_samples, -(-n // 16) * 16), "float32")
+        self.device.launch(_narrow, self.n_samples, self.grouped, centres, cells)
+        return cells, centres
 
     def ungroup(self, values: Array) -> Array:
         """Put (n, n_features) values for the columns of `grouped` into the table's order."""
@@ -171,6 +169,13 @@ def _survey(
             size = abs(row[j])
             largest[j] = size if size > largest[j] else largest[j]
             n_missing[j] += 1.0 if math.isnan(size) else 0.0
+
+
+@team_kernel
+def _narrow(i: int, slot: int, X: Array, centres: Array, cells: Array) -> None:
+    row, out = X[i], cells[i]
+    for j in share(len(centres)):
+        out[j] = row[j] - centres[j]
 
 
 @team_kernel

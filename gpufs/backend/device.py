@@ -34,6 +34,7 @@ class Device(ABC):
     memory: int  # bytes that one block of work may take
     span: int  # columns in one task, where a resample's columns are shared among tasks
     cached_span: int  # columns that a task goes over again and again before it moves on
+    lanes = 1  # threads in a team
     tile = 16  # rows, and columns, of a distance matrix in one task; a multiple of 4
     note = ""  # what the user should be told of the choice of this device
 

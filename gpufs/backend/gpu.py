@@ -20,7 +20,7 @@ class GpuDevice(Device):
     name = "cuda"
     span = 256  # eight columns for each lane
     cached_span = 2**14  # a team pays for every stop with a round of reductions
-    lanes = 32  # threads in a team
+    lanes = 32
     block_threads = 64  # threads in a block, where each has a task of its own
     most_blocks: int  # in one launch; each takes several tasks if there are more
 

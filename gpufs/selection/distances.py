@@ -37,49 +37,77 @@ def metric(batch: Batch) -> Metric:
     return result
 
 
-def distances(batch: Batch, queries: slice, rough: bool = False) -> Array:
+class Rough(NamedTuple):
+    """What distances in float32 need. Each is off by at most its `amount`, plus a `share` of it."""
+
+    cells: Array  # of `Table.single`
+    scale: Array  # (n_resamples, n_plain) float32
+    span: int  # columns that are summed in float32
+    amount: Array  # (n_resamples,), from rounding the cells
+    share: float  # from the arithmetic
+
+
+def roughly(batch: Batch) -> Rough:
+    table, device = batch.table, batch.device
+    (cells, centres), span = table.single, 2 * device.cached_span
+    scale = device.empty((batch.n_resamples, table.n_plain), "float32")
+    amount = device.empty((batch.n_resamples,))
+    device.launch(_rough_scales, batch.n_resamples, *batch.shared(metric), centres, scale, amount)
+    n_terms = -(-min(span, table.n_plain) // device.lanes)
+    return Rough(cells, scale, span, amount, SINGLE * (n_terms + 4))
+
+
+def distances(batch: Batch, queries: slice, rough: Rough | None = None) -> Array:
     """(n_resamples, queries, most_rows): from these places in `Batch.rows` to all of them.
 
     `queries` must start at a multiple of `Device.tile`. Entries for padding are undefined.
-    `rough` takes the plain columns in float32, within the bounds of `rough_errors`.
     """
-    table, device, xp = batch.table, batch.device, batch.device.xp
+    table, device = batch.table, batch.device
     scale, base = batch.shared(metric)
-    plain = (table.single, xp.astype(scale, xp.float32)) if rough else (table.grouped, scale)
+    plain = rough[:3] if rough else (table.grouped, scale, device.cached_span)
     n_queries, tile = queries.stop - queries.start, device.tile
     result = device.empty((batch.n_resamples, n_queries, batch.most_rows))
     device.launch(
         _rough_distances if rough else _distances,
         batch.n_resamples * -(-n_queries // tile) * -(-batch.most_rows // tile),
         *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
-        *(scale, base, *plain, queries.start, device.cached_span * (1 + rough), tile, result),
+        *(scale, base, *plain, queries.start, tile, result),
         Scratch((tile * tile,)),
     )
     return result
 
 
-def rough_errors(batch: Batch) -> tuple[Array, float]:
-    """The most that a rough distance is off by: an amount for each resample, plus a share of it.
+def listed_distances(
+    batch: Batch, queries: slice, lists: Array, lengths: Array, into: Array = None
+) -> Array:
+    """(n_resamples, queries, longest list): from each query to the places in its own list.
 
-    The amount comes from rounding the cells, and the share from the arithmetic.
+    Or they replace their entries in the result of `distances`, given as `into`.
     """
-    table, device = batch.table, batch.device
-    scale = batch.shared(metric).scale[:, : table.n_plain]
-    amounts = scale @ device.put(2 * SINGLE * table.largest[table.plain])
-    return amounts, SINGLE * (min(2 * device.cached_span, table.n_plain) + 4)
-
-
-def listed_distances(batch: Batch, queries: slice, lists: Array, lengths: Array) -> Array:
-    """(n_resamples, queries, longest list): from each query to the places in its own list."""
-    table, device = batch.table, batch.device
-    result = device.empty((*lengths.shape, max(1, int(device.xp.max(lengths)))))
+    table, device, result = batch.table, batch.device, into
+    if into is None:
+        result = device.empty((*lengths.shape, max(1, int(device.xp.max(lengths)))))
     device.launch(
         _listed_distances,
         batch.n_resamples * lengths.shape[1],
         *(table.grouped, table.n_plain, table.n_numeric, batch.rows, *batch.shared(metric)),
-        *(queries.start, lists, lengths, result),
+        *(queries.start, lists, lengths, into is not None, result),
     )
     return result
+
+
+@team_kernel
+def _rough_scales(
+    b: int, slot: int, scales: Array, bases: Array, centres: Array, rough: Array, amounts: Array
+) -> None:
+    """A drawn cell lies within one range of the minimum, and two are rounded for a difference."""
+    scale, base, out, sizes = scales[b], bases[b], rough[b], 0.0
+    for j in share(len(centres)):
+        out[j] = scale[j]
+        sizes += abs(base[j] - centres[j]) * scale[j] + 1
+    sizes = team_sum(sizes)
+    if leader():
+        amounts[b] = 2 * SINGLE * sizes
 
 
 @team_kernel
@@ -125,7 +153,8 @@ def _mixed_distance(x: Array, y: Array, scale: Array, base: Array, n_numeric: in
 @team_kernel
 def _listed_distances(
     task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array,
-    scales: Array, bases: Array, first_query: int, lists: Array, lengths: Array, result: Array,
+    scales: Array, bases: Array, first_query: int, lists: Array, lengths: Array, by_place: bool,
+    result: Array,
 ) -> None:  # fmt: skip
     b, q = divmod(task, result.shape[1])
     x, scale, base = X[all_rows[b, first_query + q]], scales[b], bases[b, n_plain:]
@@ -138,13 +167,13 @@ def _listed_distances(
             total += abs(x[j] - y[j]) * scale[j]
         total = team_sum(total)
         if leader():
-            result[b, q, i] = total
+            result[b, q, lists[b, q, i] if by_place else i] = total
 
 
 @team_kernel
 def _distances(
     task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
-    scales: Array, bases: Array, plain: Array, plain_scales: Array, first_query: int, span: int,
+    scales: Array, bases: Array, plain: Array, plain_scales: Array, span: int, first_query: int,
     tile: int, result: Array, scratch: Array,
 ) -> None:  # fmt: skip
     """One tile, and its mirror image where that lies among the queries too."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gpufs.backend import Array, Device, Scratch
 from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel
 from gpufs.batch import Batch
-from gpufs.selection.distances import difference, distances, metric
+from gpufs.selection.distances import Rough, difference, distances, metric
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
 from gpufs.table import Table
@@ -21,7 +21,7 @@ class Neighbours(NamedTuple):
     n_found: Array  # (n_resamples, queries) int64
 
 
-def all_distances(batch: Batch, queries: slice, rough: bool = False) -> Neighbours:
+def all_distances(batch: Batch, queries: slice, rough: Rough | None = None) -> Neighbours:
     """None found yet, with the distances to all rows in `pulls`."""
     pulls, device = distances(batch, queries, rough), batch.device
     return Neighbours(

@@ -7,7 +7,7 @@ from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
 from gpufs.batch import Batch
 from gpufs.parameters import check_whole
-from gpufs.selection.distances import listed_distances, rough_errors
+from gpufs.selection.distances import listed_distances, roughly
 from gpufs.selection.relief import Neighbours, Relief, all_distances, count_pairs_once
 from gpufs.selection.shortlist import TALL, pays, rounded_columns, shortlist
 from gpufs.table import DISTANCE_TIE, Table
@@ -26,9 +26,6 @@ class ReliefF(Relief):
     def bytes_per_resample(self, table: Table) -> float:
         cells = 2 * table.n_samples * rounded_columns(table) if table.n_samples >= TALL else 0
         return super().bytes_per_resample(table) + cells
-
-    def table_bytes(self, table: Table) -> float:
-        return 4 * table.n_samples * table.n_plain * _is_wide(table)
 
     def neighbours(self, batch: Batch, queries: slice) -> Neighbours:
         n_neighbors = min(int(self.n_neighbors), batch.most_draws)
@@ -52,22 +49,22 @@ class ReliefF(Relief):
 
 
 def _is_wide(table: Table) -> bool:
-    """Whether rough distances save time, and float32 can hold the cells."""
-    return table.n_plain >= WIDE and table.largest[table.plain].max() < 1e30
+    """Whether rough distances save time, float32 can hold the cells, and a block their copy."""
+    fits = 4 * table.n_samples * table.n_plain <= table.device.memory
+    return table.n_plain >= WIDE and fits and table.largest.max() < 1e30
 
 
 def _decisive_distances(batch: Batch, queries: slice, n_neighbors: int) -> Neighbours:
     """`all_distances`, exact wherever rounding could change a neighbour and rough elsewhere."""
-    device, found = batch.device, all_distances(batch, queries, rough=True)
-    n_tasks = batch.n_resamples * found.pulls.shape[1]
-    device.launch(
+    rough = batch.shared(roughly)
+    found = all_distances(batch, queries, rough)
+    batch.device.launch(
         _list_doubts,
-        n_tasks,
-        *(batch.weights, batch.starts, queries.start, *rough_errors(batch)),
+        batch.n_resamples * found.pulls.shape[1],
+        *(batch.weights, batch.starts, queries.start, rough.amount, rough.share),
         *(*found, Scratch((n_neighbors,))),
     )
-    exact = listed_distances(batch, queries, found.places, found.n_found)
-    device.launch(_settle_doubts, n_tasks, exact, *found)
+    listed_distances(batch, queries, found.places, found.n_found, into=found.pulls)
     return found
 
 
@@ -93,15 +90,6 @@ def _list_doubts(
             found += 1 if abs(values[at(i)] - last) <= margin else 0
         found = begin if found == begin + 1 else found
     lengths[b, q] = found
-
-
-@kernel
-def _settle_doubts(
-    task: int, slot: int, exact: Array, distances: Array, lists: Array, lengths: Array
-) -> None:
-    b, q = divmod(task, distances.shape[1])
-    for i in range(lengths[b, q]):
-        distances[b, q, lists[b, q, i]] = exact[b, q, i]
 
 
 @routine

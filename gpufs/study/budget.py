@@ -12,7 +12,7 @@ from gpufs.table import Table
 
 ROW_BYTES = 200  # for a row of a detail table, while it is made and summarised
 BASE_BYTES = 2_000_000  # what even the smallest study takes
-NESTING = 3  # blocks of pieces hold blocks of bags, which hold a method's own blocks
+NESTING = 4  # blocks of pieces hold blocks of bags, which hold a method's own, and a copy it keeps
 
 
 def block_bytes(budget: int | None, plans: Sequence[Plan], datasets: Sequence[Dataset]) -> int:
@@ -32,7 +32,7 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], datasets: Sequence[Da
 
 def _working_bytes(plan: Plan, data: Dataset) -> tuple[float, float]:
     """The table's layouts, and the smallest block."""
-    table = Table.from_host(CpuDevice(), data.X, data.categorical)
+    table = Table.from_host(CpuDevice(plan.settings.threads), data.X, data.categorical)
     ensembles = [variant.ensemble for variant in plan.variants]
     copies = sum((table.n_plain < table.n_features, table.n_indicators > 0))
     cells = table.n_samples * (copies * table.n_features + 4 * table.n_indicators)

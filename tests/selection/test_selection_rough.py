@@ -8,7 +8,7 @@ from tables import KINDS, random_counts, random_table
 
 from gpufs.backend.cpu import CpuDevice
 from gpufs.selection import relieff
-from gpufs.selection.distances import distances, rough_errors
+from gpufs.selection.distances import distances, roughly
 
 
 def check(monkeypatch, batch, n_neighbors=10):
@@ -45,7 +45,15 @@ def test_any_offset_and_unit(monkeypatch, offset, unit):
     batch = batch_of(X, y)
     check(monkeypatch, batch, 4)
     if offset + unit < 1e30:
-        exact, rough = (distances(batch, slice(0, 40), rough)[0] for rough in (False, True))
-        [amount], share = rough_errors(batch)
-        assert (np.abs(rough - exact) <= amount + share * exact).all()
+        bounds = roughly(batch)
+        exact, rough = (distances(batch, slice(0, 40), how)[0] for how in (None, bounds))
+        assert (np.abs(rough - exact) <= bounds.amount + bounds.share * exact).all()
         assert (rough != exact).any()
+        assert bounds.amount < 1e-5 * exact.mean()  # or every distance would be taken twice
+
+
+@pytest.mark.parametrize("row", [0, 19, 20, 39])
+def test_a_wild_row_that_is_not_drawn_leaves_the_bound_tight(row):
+    X, y, _ = random_table(1, 40, 700, kinds=["numeric"])
+    X[row] = 1e12
+    assert roughly(batch_of(X, y, counts=1 - np.eye(40)[[row]])).amount < 1e-3

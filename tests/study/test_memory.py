@@ -26,16 +26,19 @@ def test_a_size_needs_its_unit(text):
     ("shape", "keys"),
     [
         ((40, 20_000), {"selectors": ["fisher", "info_gain", "cfs", "l1svm"], "bags": [0, 8]}),
+        ((200, 6000), {"selectors": ["relieff", "stable"]}),
+        ((100, 6000), {"signature": True, "classifiers": "dlda", "permutations": 3}),
         ((1500, 30), {"selectors": "relieff", "classifiers": ["nb", "knn"]}),
     ],
 )
-def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys):
+@pytest.mark.parametrize("room", [1.1, 1.5, 3])
+def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, room):
     X = np.random.default_rng(0).normal(size=shape)
     data, keys = gpufs.Dataset(X, np.arange(len(X)) % 2), keys | {"k": 10, "repeats": 1, "folds": 3}
     expected = gpufs.run_study(data, **keys)
     with pytest.raises(gpufs.InputError, match=r"needs ([\d.]+) MB .* allows 0.1 MB") as refusal:
         gpufs.run_study(data, memory="100kB", **keys)
-    budget = 1.5e6 * float(re.search(r"needs ([\d.]+)", str(refusal.value))[1])
+    budget = room * 1e6 * float(re.search(r"needs ([\d.]+)", str(refusal.value))[1])
     tracemalloc.start()
     results = gpufs.run_study(data, memory=int(budget), **keys)
     peak = tracemalloc.get_traced_memory()[1]

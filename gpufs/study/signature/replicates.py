@@ -15,7 +15,7 @@ MOST_FEATURES = 5000  # evenly spaced; more add nothing
 MOST_COPIES = 12
 GAP = 0.5  # copies' squared distances are under this share of that to the next sample
 CLOSE = 0.4  # and under this share of the typical one
-ROWS_AT_ONCE = 500
+AT_ONCE = 100  # rows, or columns
 
 
 class Copies(NamedTuple):
@@ -46,8 +46,8 @@ def near_duplicates(data: Dataset, labels: np.ndarray) -> list[np.ndarray]:
         return []
     norms, sizes = (ranks**2).sum(axis=1), np.bincount(labels)
     claims: dict[tuple[int, ...], int] = {}
-    for start in range(0, n_samples, ROWS_AT_ONCE):
-        rows = slice(start, start + ROWS_AT_ONCE)
+    for start in range(0, n_samples, AT_ONCE):
+        rows = slice(start, start + AT_ONCE)
         squares = norms[rows, None] + norms - 2 * ranks[rows] @ ranks.T
         squares = np.maximum(squares, 1e-4 * norms.mean())  # exact copies, but for rounding
         nearest = np.argsort(squares, axis=1, kind="stable")[:, :depth]
@@ -73,7 +73,13 @@ def joined_groups(groups: np.ndarray, sets: list[np.ndarray]) -> np.ndarray:
 
 def _standard_ranks(X: np.ndarray) -> np.ndarray:
     """Of the columns that vary, with missing cells in the middle. Ranks tame skewed values."""
-    middles = (np.count_nonzero(~np.isnan(X), axis=0) + 1) / 2
-    ranks = np.nan_to_num(midranks(get_device("cpu", threads=1), X) - middles)
-    spread = ranks.std(axis=0)
-    return (ranks[:, spread > 0] / spread[spread > 0]).astype(np.float32)
+    device, standard, n_kept = get_device("cpu", threads=1), np.empty(X.shape, np.float32), 0
+    for start in range(0, X.shape[1], AT_ONCE):
+        part = X[:, start : start + AT_ONCE]
+        middles = (np.count_nonzero(~np.isnan(part), axis=0) + 1) / 2
+        ranks = np.nan_to_num(midranks(device, part) - middles)
+        spread = ranks.std(axis=0)
+        ranks = ranks[:, spread > 0] / spread[spread > 0]
+        standard[:, n_kept : n_kept + ranks.shape[1]] = ranks
+        n_kept += ranks.shape[1]
+    return standard[:, :n_kept]

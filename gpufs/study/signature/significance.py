@@ -1,5 +1,7 @@
 """Each listed feature's Kruskal-Wallis statistic, against all features' on shuffled labels."""
 
+from copy import copy
+
 import numpy as np
 
 from gpufs.backend import Array
@@ -16,7 +18,9 @@ TIE = 1e-9  # relative, between statistics
 
 
 def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
-    device, n_permutations = table.device, plan.settings.permutations
+    device, n_permutations = copy(table.device), plan.settings.permutations
+    # Any budget has room for one resample, which the two kinds of block here can share.
+    device.memory = max(device.memory, int(Fisher().bytes_per_resample(table)) // 2)
     code = np.min_scalar_type(plan.n_classes)
     shuffled = np.array([plan.labels_of(1 + n).astype(code) for n in range(n_permutations)])
     real = _statistics(_ranked(table, features), plan.labels[None], plan.n_classes)
