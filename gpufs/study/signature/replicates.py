@@ -44,11 +44,11 @@ def near_duplicates(data: Dataset, labels: np.ndarray) -> list[np.ndarray]:
     n_samples, depth = len(ranks), min(MOST_COPIES + 1, len(ranks))
     if ranks.shape[1] < FEWEST_FEATURES or n_samples < 4:
         return []
-    norms, sizes = (ranks**2).sum(axis=1), np.bincount(labels)
+    norms, sizes = np.einsum("ij,ij->i", ranks, ranks), np.bincount(labels)
     claims: dict[tuple[int, ...], int] = {}
     for start in range(0, n_samples, AT_ONCE):
         rows = slice(start, start + AT_ONCE)
-        squares = norms[rows, None] + norms - 2 * ranks[rows] @ ranks.T
+        squares = norms[rows, None] + norms - 2 * (ranks[rows] @ ranks.T)
         squares = np.maximum(squares, 1e-4 * norms.mean())  # exact copies, but for rounding
         nearest = np.argsort(squares, axis=1, kind="stable")[:, :depth]
         distance = np.take_along_axis(squares, nearest, axis=1)
