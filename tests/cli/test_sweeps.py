@@ -213,5 +213,5 @@ def test_finished_work_stays_listed_whatever_is_run_next(tmp_path):
 def test_signatures_and_comparisons_are_both_shown(tmp_path):
     keys = ["data=promoters", "selectors=fisher", "k=2", "repeats=1", "permutations=19"]
     shown = succeed("-m", "+experiment=signature,compare", *keys, cwd=tmp_path).stdout
-    assert "\nexperiment=signature  fisher" in shown
+    assert "\nexperiment=signature  Fisher" in shown
     assert "Fisher    experiment=compare" in shown
