@@ -1,6 +1,7 @@
 """`load`: a built-in set or a file, as a Dataset."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -115,7 +116,7 @@ def load(
 
 def _load_file(source: str | Path, samples: str | Path | None, request: Request) -> Dataset:
     if isinstance(source, str) and source.isidentifier() and not os.path.exists(source):
-        raise unknown("data set", source, BUILT_IN)
+        raise _not_a_set(source)
     path, part = split_part(source)
     sheet = None if samples is None else readers.read_sheet(samples, request.label)
     request = replace(request, part=part)
@@ -135,6 +136,15 @@ def _load_file(source: str | Path, samples: str | Path | None, request: Request)
     way = contents.orientation.replace("_", " ")
     data.notes[0] = f"Read {path.name} as {kind}, with {way}. {data.notes[0]}"
     return data
+
+
+def _not_a_set(name: str) -> InputError:
+    if re.fullmatch(r"(?i)GSE\d+", name):
+        return InputError(
+            f"gpufs does not fetch from GEO. Download the series matrix of {name}, and give its "
+            "path."
+        )
+    return unknown("data set", name, BUILT_IN)
 
 
 def _refuse_for_built_in(name: str, **options: object) -> None:

@@ -48,6 +48,11 @@ def test_unknown_name_points_to_the_nearest():
         load("leukaemia")
 
 
+def test_a_geo_accession_is_not_taken_for_a_misspelt_set():
+    with pytest.raises(InputError, match="Download the series matrix of GSE19161"):
+        load("GSE19161")
+
+
 def test_the_fourteen_synthetic_sets():
     assert len(SYNTHETIC) == 14
     assert [SYNTHETIC[f"s{i}"][:2] for i in range(1, 9)] == [

@@ -56,6 +56,28 @@ def test_geo_with_line_breaks_in_quotes_and_a_missing_characteristic(tmp_path):
     assert "always have samples in columns" in refusal(path, label="state", orientation="rows")
 
 
+def test_geo_whose_descriptions_are_not_utf8(tmp_path):
+    clean = load(save(tmp_path / "clean.txt", GEO), label="state")
+    text = GEO.replace("A title", "5 µg at 37 °C")
+    data = load(save(tmp_path / "prose.txt", text.encode("cp1252")), label="state")
+    assert_array_equal(data.X, clean.X)
+    assert list(data.y) == list(clean.y)
+
+    text = text.replace("well", "côté").replace("ill", "côte")
+    data = load(save(tmp_path / "labels.txt", text.encode("cp1252")), label="state")
+    assert list(data.y) == [r"c\xf4t\xe9", r"c\xf4te"] * 2
+
+
+@pytest.mark.parametrize("ids", ["GSM4,GSM3,GSM2,GSM1", "fourth,third,second,first"])
+@pytest.mark.parametrize("cut", ['"1007', '"ID_REF"'])
+def test_geo_without_values_is_the_sheet_of_a_table_of_counts(ids, cut, tmp_path):
+    text = GEO[: GEO.index(cut)].replace("second\none", "second") + "!series_matrix_table_end\n"
+    counts = save(tmp_path / "counts.csv", f"gene,{ids}\nTP53,4,3,2,1\nMYC,8,7,6,5\n")
+    data = load(counts, samples=save(tmp_path / "series.txt", text), label="state")
+    assert list(data.y) == ["ill", "well", "ill", "well"]
+    assert_array_equal(data.X.T, [[4, 3, 2, 1], [8, 7, 6, 5]])
+
+
 def test_geo_without_values_or_truncated(tmp_path):
     end = "!series_matrix_table_end\n"
     path = tmp_path / "t.txt"

@@ -65,7 +65,7 @@ def _format(path: Path) -> str:
 
 
 def _text_format(path: Path) -> str:
-    with files.open_text(path) as text:
+    with files.open_text(path, errors="replace") as text:
         opening = text.read(1 << 16)
     if "\0" in opening.partition("\n")[0]:
         raise InputError(files.NOT_TEXT)

@@ -87,8 +87,8 @@ def open_bytes(path: Path) -> IO[bytes]:
     return opener(path) if opener else path.open("rb", buffering=1 << 20)
 
 
-def open_text(path: Path) -> IO[str]:
-    return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig")
+def open_text(path: Path, errors: str = "strict") -> IO[str]:
+    return io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors=errors)
 
 
 @contextmanager

@@ -21,15 +21,24 @@ _TRUNCATED = "The file is truncated: it has no line {}. Download it again."
 
 
 def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
-    with open_text(path) as file:
+    # Submitters' prose may be in any encoding. Escapes keep labels that differ apart.
+    with open_text(path, errors="backslashreplace") as file:
         records = not_blank(split_lines(file, "\t"))
         fields = _sample_fields(records)
         table = _table(records)
         first = opening(table)
+        ids = next((texts for name, texts in fields if name == "geo_accession"), None)
+        if request.all_text and ids:  # as a sample sheet, it needs no values
+            return Contents(
+                np.empty((len(ids), 0)),
+                [],
+                sample_names=ids,
+                annotations=_annotations(fields, len(ids)),
+            )
         if len(first) < 2:
             raise InputError(
                 "The series matrix has no values, as is usual for sequencing studies. Give the "
-                "series' supplementary table as data, with a sample sheet."
+                "series' supplementary table as data=, and this file as samples=."
             )
         header = unpadded(cells_of(first[0][1]))
         declared = next((texts for name, texts in fields if name == "data_row_count"), [])
@@ -38,7 +47,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
         words = words_for(first[1:], "\t", request)
         cells = parse_cells(chain(first[1:], table), np.arange(len(header)) == 0, words)
     samples = header[1:]
-    ids = next((texts for name, texts in fields if name == "geo_accession"), samples)
+    ids = ids or samples
     places = {name: i for i, name in enumerate(ids)}
     if not places.keys() >= set(samples):
         raise InputError(
