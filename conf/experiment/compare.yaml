@@ -1,3 +1,3 @@
 # @package _global_
-# Compare selectors and classifiers on your own data. It sets nothing: `run_study`'s defaults.
+# Compare selectors and classifiers on your own data. It keeps the defaults below.
 name: study

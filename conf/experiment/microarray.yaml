@@ -1,5 +1,5 @@
 # @package _global_
-# Every selector, plain and bagged, inside and outside the folds, on three cancer microarrays.
+# Eight selectors, plain and bagged, inside and outside the folds, on three cancer microarrays.
 name: microarray
 data: [colon, leukemia, srbct]
 selectors: [fisher, relieff, info_gain, gain_ratio, chi_square, l1svm, cfs, fcbf]

@@ -1,8 +1,10 @@
-"""Quotes text-valued keys, so that Hydra takes paths and names as they are written."""
+"""Puts the arguments as Hydra needs them: flags last, and paths and names quoted."""
 
 import os
 import re
+import shlex
 from dataclasses import fields
+from itertools import pairwise
 
 from gpufs.errors import InputError
 from gpufs.study.settings import Settings
@@ -17,8 +19,10 @@ _TOKEN = re.compile(rf"\s*({_QUOTED})\s*(?=[,\]]|$)|([^,\[\]]+)")
 
 
 def for_hydra(arguments: list[str]) -> list[str]:
+    flags, overrides = _flags_apart([word for word in arguments if word not in SWEEP_FLAGS])
+    _refuse_bare_words(overrides)
     sweep = any(flag in arguments for flag in SWEEP_FLAGS)
-    rest = [_override(argument, sweep) for argument in arguments if argument not in SWEEP_FLAGS]
+    rest = [_override(argument, sweep) for argument in overrides]
     given = dict(argument.partition("=")[::2] for argument in rest)
     if not any(key.lstrip("+") == "experiment" for key in given):
         rest.insert(0, "+experiment=signature")
@@ -27,13 +31,39 @@ def for_hydra(arguments: list[str]) -> list[str]:
         if "shard" not in given and given["shards"].isdecimal():
             place = next(i for i, argument in enumerate(rest) if argument.startswith("shards="))
             rest.insert(place, f"shard=range({max(1, int(given['shards']))})")
-    return ["-m", *rest] if sweep else rest  # Hydra refuses the flag between overrides
+    return [*(["-m"] if sweep else []), *rest, *flags]  # Hydra refuses a flag between overrides
+
+
+def _flags_apart(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """The flags with their values, and the overrides."""
+    flags, overrides = [], []
+    for before, word in pairwise(["", *arguments]):
+        key = word.partition("=")[0]
+        if key.startswith("-") and key not in HYDRA_FLAGS:
+            raise InputError(f"Unknown flag {key}. Settings are written key=value; see --help.")
+        if key in HYDRA_FLAGS or (before in HYDRA_FLAGS and "=" not in word):
+            flags.append(word)
+        else:
+            overrides.append(word)
+    return flags, overrides
+
+
+def _refuse_bare_words(overrides: list[str]) -> None:
+    """The two usual slips: a file without its key, and a value that the shell cut at a space."""
+    for before, word in pairwise(["", *overrides]):
+        if "=" in word or word.startswith("~"):
+            continue
+        if os.path.isfile(word):
+            key = "samples" if any(other.startswith("data=") for other in overrides) else "data"
+            meant = shlex.quote(f"{key}={word}")
+            raise InputError(f"Can't read {word!r}. A file needs its key, as in {meant}.")
+        if "=" in before and before.partition("=")[0] in TEXT_KEYS:
+            meant = shlex.quote(f"{before} {word}")
+            raise InputError(f"Can't read {word!r}. Quote a value that has spaces, as in {meant}.")
 
 
 def _override(argument: str, sweep: bool) -> str:
     key, equals, value = argument.partition("=")
-    if key.startswith("-") and key not in HYDRA_FLAGS:
-        raise InputError(f"Unknown flag {key}. Settings are written key=value; see --help.")
     if key == "experiment":
         return f"+{argument}"
     name = key.lstrip("+")

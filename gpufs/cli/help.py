@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from gpufs.study.settings import DATA, RUN, STUDY, Settings, defaults
+from gpufs.study.settings import DATA, RUN, SIGNATURE, STUDY, Settings, defaults
 
 EXAMPLES = """\
 gpufs: which features matter, how stable that list is, and how accurate a classifier on it is.
@@ -14,18 +14,18 @@ Examples:
   python -m gpufs +experiment=microarray
   python -m gpufs +experiment=microarray data=colon 'selectors=[fisher,cfs]' 'k=[10,50]' output=out
   python -m gpufs data=expr.tsv samples=sheet.csv label=diagnosis groups=patient
+  python -m gpufs data=GSE19161_series_matrix.txt.gz 'label=event indicator'
   python -m gpufs +experiment=compare data=table.csv 'selectors=[stable,relieff]'
-  python -m gpufs -m +experiment=bagging data=colon,srbct aggregate=vote,mean"""
+  python -m gpufs -m +experiment=bagging data=colon,srbct aggregate=vote,mean
+  python -m gpufs.report DIR    # redraws a results folder's report, merging any sweep"""
 
 FLAGS = """\
-The defaults above are those of +experiment=compare; each other experiment sets some of its own.
-With no experiment named, it is signature.
-
 Flags:
   -m                  sweep the values of any key, given as key=a,b
   --cfg job           print the settings, and run nothing
   --config-dir DIR    also look for experiments in DIR/experiment/
-  hydra/launcher=L    run a sweep's jobs through joblib, slurm_cpu or slurm_gpu"""
+  hydra/launcher=L    run a sweep's jobs through joblib, slurm_cpu or slurm_gpu
+  --version           print the version"""
 
 
 def help_text(conf: Path) -> str:
@@ -34,6 +34,14 @@ def help_text(conf: Path) -> str:
         for path in sorted(conf.glob("experiment/*.yaml"))
     ]
     parts = [EXAMPLES, "\n".join(["Experiments (+experiment=NAME):", *experiments])]
+    parts.append(
+        textwrap.fill(
+            "The defaults below are those of compare, and each other experiment changes some. With "
+            "no experiment named you get signature, which sets "
+            + " ".join(f"{key}={_typed(value)}" for key, value in SIGNATURE.items()),
+            99,
+        )
+    )
     for section in (DATA, STUDY, RUN):
         entries = [
             _entry(key.name, key.metadata["help"] + _default(key.default))
@@ -55,6 +63,10 @@ def _entry(name: str, text: str) -> str:
 
 
 def _default(value: Any) -> str:
-    if isinstance(value, tuple):
-        value = f"[{','.join(map(str, value))}]"
-    return "" if value is None else f" (default: {str(value).lower()})"
+    return "" if value is None else f" (default: {_typed(value)})"
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, tuple | list):
+        return f"[{','.join(map(str, value))}]"
+    return str(value).lower()

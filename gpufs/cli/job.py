@@ -12,10 +12,9 @@ from omegaconf import DictConfig, OmegaConf
 from tqdm import tqdm
 
 from gpufs.backend import kernels
+from gpufs.cli.progress import ProgressBar
 from gpufs.errors import GpufsWarning, InputError
 from gpufs.study.settings import Settings, check_unsharded
-
-PROGRESS = "{percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
 
 
 def run_alone(config: DictConfig) -> None:
@@ -36,18 +35,11 @@ def run_alone(config: DictConfig) -> None:
         print(f"Left out: {absent['reason']}")
     finished = finished_already(study, path)
     print("This study is finished already." if finished else where(study.record), flush=True)
-    with _progress_bar(study.cost, hidden=finished) as bar:
-        results = finish(study, path, lambda cost: bar.update(min(cost, bar.total - bar.n)))
+    with ProgressBar(study.cost, hidden=finished) as bar:
+        results = finish(study, path, bar.advance)
     show(results, path)
     if failed := ", ".join(failure["name"] for failure in results.run["failed"]):
         raise InputError(f"No results for {failed}. The others are saved.")
-
-
-def _progress_bar(total: float, hidden: bool) -> tqdm:
-    pause = 0.1 if sys.stderr.isatty() else 5
-    return tqdm(
-        total=total, bar_format=PROGRESS, smoothing=0, disable=hidden, ncols=70, mininterval=pause
-    )
 
 
 def show(results: Any, path: Path) -> None:
@@ -65,7 +57,10 @@ def keys_of(config: DictConfig) -> dict[str, Any]:
 
 
 def settings_of(config: DictConfig) -> Settings:
-    return Settings.parse({key: _instantiated(value) for key, value in keys_of(config).items()})
+    keys = keys_of(config)
+    if "experiment" in keys:  # where Hydra puts the keys of a file without that line
+        raise InputError("The experiment's file needs `# @package _global_` as its first line.")
+    return Settings.parse({key: _instantiated(value) for key, value in keys.items()})
 
 
 def _instantiated(value: Any) -> Any:

@@ -5,7 +5,6 @@ import re
 import shutil
 import uuid
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -89,10 +88,10 @@ def _call(main: Any) -> None:
 
 def _explained(error: Any) -> InputError:
     message = " ".join(str(error).split())
+    group, _, name = (getattr(error, "missing_cfg_file", None) or "").rpartition("/")
+    if name in ("submitit_slurm", "submitit_local"):  # the Slurm presets build on the first
+        return InputError(f"That launcher needs {install_hint('slurm')}.")
     if getattr(error, "options", None):
-        group, _, name = error.missing_cfg_file.rpartition("/")
-        if "submitit" in name and not find_spec("submitit"):
-            return InputError(f"That launcher needs {install_hint('slurm')}.")
         return unknown(group, name, error.options)
     if found := re.match(r"Could not override '(?!hydra)([^']+)'", message):
         return unknown("key", found[1], _flat_keys())

@@ -66,16 +66,16 @@ def _text_key(section: str, default: Any, help: str) -> Any:
 class Settings:
     """Made by `parse`. Lists are held as tuples."""
 
-    data: Any = _text_key(DATA, None, "a built-in set, a file, or a list of them")
+    data: Any = _text_key(DATA, None, "a file, a built-in set such as colon, or a list of them")
     label: Any = _text_key(DATA, None, "the column or row that holds the classes")
     samples: Any = _text_key(DATA, None, "a sample sheet, joined by sample id")
     groups: Any = _text_key(DATA, None, "a column, such as patient, whose groups are never split")
     batch: Any = _text_key(DATA, None, "a column within whose batches labels are shuffled")
-    categorical: Any = _text_key(DATA, None, "columns to treat as categories")
-    drop: Any = _text_key(DATA, None, "columns that are not features")
+    categorical: Any = _text_key(DATA, None, "features to treat as categories, or all")
+    drop: Any = _text_key(DATA, None, "features or samples to leave out")
     classes: Any = _text_key(DATA, None, "keep only these classes")
-    orientation: Any = _text_key(DATA, None, "where the samples are, if the file leaves that open")
-    decimal: Any = _text_key(DATA, None, "the decimal mark, if the file leaves that open")
+    orientation: Any = _text_key(DATA, None, "samples_in_rows or samples_in_columns, if in doubt")
+    decimal: Any = _text_key(DATA, None, "point or comma, if the numbers leave that open")
     transform: Any = _text_key(DATA, None, "log2 or log_cpm")
     validate: Any = _text_key(DATA, None, "another cohort's file, to apply the signature to")
     validate_samples: Any = _text_key(DATA, None, "that cohort's sample sheet")
@@ -85,7 +85,7 @@ class Settings:
 
     selectors: tuple[str, ...] = _key(STUDY, ("fisher",), f"any of {', '.join(METHODS)}")
     classifiers: Any = _key(STUDY, ("nb", "knn", "svm"), f"any of {', '.join(CLASSIFIERS)}")
-    k: Any = _key(STUDY, "1..100", "subset sizes: one, a list, a range such as 1..100, or matched")
+    k: Any = _key(STUDY, "1..100", "sizes: one, a list, a range, or matched (to cfs and fcbf)")
     bags: tuple[int, ...] = _key(STUDY, (0,), "0 is the plain selector, 1 one bag, more a vote")
     protocols: tuple[str, ...] = _key(
         STUDY, ("part",), "part selects inside each fold; all selects once, and is optimistic"
@@ -104,9 +104,9 @@ class Settings:
     paper: Any = _key(STUDY, None, f"add a paper's figures to the report: {', '.join(PAPERS)}")
 
     name: str = _text_key(RUN, "study", "the report's title, and the start of its folder's name")
-    output: Any = _text_key(RUN, None, "the results folder; by default a new one under results/")
+    output: Any = _text_key(RUN, None, "the results folder; by default results/NAME-ID")
     device: str = _key(RUN, "auto", "auto, cpu or cuda")
-    threads: Any = _key(RUN, None, "CPU threads; by default all that this process may use")
+    threads: Any = _key(RUN, None, "CPU threads; by default OMP_NUM_THREADS, or all the cores")
     memory: Any = _key(
         RUN, None, "for data, work and results, such as 4GB; by default what is free"
     )

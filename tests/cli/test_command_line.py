@@ -11,7 +11,9 @@ from omegaconf import OmegaConf
 from pandas.testing import assert_frame_equal
 
 import gpufs
+from gpufs.backend import kernels
 from gpufs.cli.arguments import for_hydra
+from gpufs.cli.progress import ProgressBar
 from gpufs.study.settings import defaults
 
 SMALL = ["+experiment=microarray", "data=colon", "k=[10,50]", "repeats=1", "permutations=1"]
@@ -23,7 +25,7 @@ def test_a_study_prints_its_findings_and_equals_the_python_one(tmp_path):
     assert done.returncode == 0, done.stderr
     assert done.stdout.startswith("colon: 62 samples x 2000 features")
     assert done.stdout.endswith("Report: out/report.html\n")
-    assert "left" in done.stderr
+    assert "100% |" in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
     visible = {path.name for path in (tmp_path / "out").glob("[!.]*")}
     tables = {"accuracy.csv", "stability.csv", "features.csv", "parquet"}
@@ -103,12 +105,69 @@ def test_a_mistake_gets_one_line_and_writes_nothing(argument, message, tmp_path)
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ("t.csv label=state", "as in data=t.csv."),
+        ("-m t.csv", "as in data=t.csv."),
+        ("data=colon t.csv", "as in samples=t.csv."),
+        ("data=t.csv label=disease state", "as in 'label=disease state'."),
+    ],
+)
+def test_a_bare_word_gets_the_argument_that_was_meant(typed, advice, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").touch()
+    with pytest.raises(gpufs.InputError) as refusal:
+        for_hydra(typed.split())
+    assert str(refusal.value).endswith(advice)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "--cfg job data=colon seed=7",
+        "data=colon --cfg job seed=7",
+        "+experiment=mine --config-dir conf seed=7 --cfg=job",
+    ],
+)
+def test_flags_may_stand_anywhere(typed, tmp_path):
+    (tmp_path / "conf/experiment").mkdir(parents=True)
+    (tmp_path / "conf/experiment/mine.yaml").write_text("# @package _global_\ndata: colon\n")
+    done = gpufs_command(*typed.split(), cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert {"data: colon", "seed: 7"} <= set(done.stdout.splitlines())
+
+
+def test_an_experiment_without_its_first_line_is_told_so(tmp_path):
+    (tmp_path / "experiment").mkdir()
+    (tmp_path / "experiment/mine.yaml").write_text("data: colon\n")
+    done = gpufs_command("--config-dir", ".", "+experiment=mine", cwd=tmp_path)
+    assert "needs `# @package _global_` as its first line" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("compiled", "seconds", "estimates"), [(False, 40, True), (True, 40, False), (True, 600, True)]
+)
+def test_compiling_is_not_extrapolated_into_the_time_left(
+    compiled, seconds, estimates, monkeypatch
+):
+    monkeypatch.setattr(kernels, "on_first_compile", [] if compiled else [print])
+    with ProgressBar(100, hidden=False) as bar:
+        bar.start_t -= seconds
+        bar.advance(1)
+        assert "gone" in str(bar)
+        assert ("left" in str(bar)) == estimates
+
+
 def test_help_opens_with_examples_and_names_every_key(tmp_path):
     text = gpufs_command("--help", cwd=tmp_path).stdout
     assert "Examples:" in text[:200]
     for key, value in defaults().items():
         for name in [f"{key}.{inner}" for inner in value] if isinstance(value, dict) else [key]:
             assert f"\n  {name}" in text
+    words = " ".join(text.split())
+    assert "selectors=[stable,moderated_f,l1svm] classifiers=[dlda]" in words
+    assert "permutations=999" in words
 
 
 def test_importing_and_help_load_no_heavy_library():

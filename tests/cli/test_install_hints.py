@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -39,6 +40,22 @@ def test_a_hint_installs_the_extras_packages_into_this_python(
     monkeypatch.setattr(extras, "find_spec", lambda name: has_pip)
     command = extras.install_hint(extra).split("`")[1]
     assert shlex.split(command) == [*installer, *packages_of(extra)]
+
+
+@pytest.mark.parametrize("launcher", ["slurm_cpu", "slurm_gpu", "submitit_local"])
+def test_a_launcher_that_is_not_installed_names_its_extra(launcher, tmp_path):
+    without_the_plugin = """
+import pkgutil
+from gpufs.cli.entry import main
+
+walk = pkgutil.walk_packages
+pkgutil.walk_packages = lambda *a, **k: (m for m in walk(*a, **k) if "submitit" not in m.name)
+main()
+"""
+    arguments = ["-m", "data=absent.csv", f"hydra/launcher={launcher}"]
+    command = [sys.executable, "-c", without_the_plugin, *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == f"Error: That launcher needs {extras.install_hint('slurm')}.\n"
 
 
 def test_no_page_or_message_installs_gpufs_by_its_bare_name():
