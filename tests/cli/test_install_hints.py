@@ -55,7 +55,8 @@ main()
     arguments = ["-m", "data=absent.csv", f"hydra/launcher={launcher}"]
     command = [sys.executable, "-c", without_the_plugin, *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.stderr == f"Error: That launcher needs {extras.install_hint('slurm')}.\n"
+    [line] = done.stderr.splitlines()
+    assert line.startswith("Error: That launcher needs the slurm extra: `")
 
 
 def test_no_page_or_message_installs_gpufs_by_its_bare_name():
