@@ -24,6 +24,7 @@ from gpufs.table import Table
 
 GROWTH = 16  # columns added at a time, or as many as are nonzero
 EASY_C = 10.0  # a larger C is reached by tenfold steps, each from the solution of the last
+CHUNK = 1024  # columns whose gradients stay in the first-level cache
 SOLVED, FULL, STUCK = range(3)
 
 
@@ -67,6 +68,7 @@ class L1SVM(Method):
                 _fit,
                 batch.n_resamples,
                 *(design, batch.rows, batch.weights, batch.starts, *sums),
+                not batch.table.has_missing.any(),
                 *(float(self.C), float(self.tol), *solution, status),
                 *(Scratch((room + 1, n_rows)), Scratch((4, room + 1)), Scratch((4, n_rows))),
                 *(Scratch((2, n_columns)), Scratch((room + 2,), "int64")),
@@ -86,8 +88,8 @@ class L1SVM(Method):
 @team_kernel
 def _fit(
     b: int, slot: int, X: Array, all_rows: Array, counts: Array, starts: Array,
-    between: Array, within: Array, means: Array, n_cells: Array, C: float, tol: float,
-    weights: Array, gradients: Array, objective: Array, status: Array,
+    between: Array, within: Array, means: Array, n_cells: Array, complete: bool, C: float,
+    tol: float, weights: Array, gradients: Array, objective: Array, status: Array,
     all_Z: Array, per_member: Array, per_row: Array, per_column: Array, all_members: Array,
     support: Array,
 ) -> None:  # fmt: skip
@@ -113,7 +115,7 @@ def _fit(
             slack[i] = 1.0
         store(w, 0, 0.0)
         size: Any = np.int64(1)  # for a literal, the solver would be compiled a second time
-        accuracy, stage = tol, min(C, EASY_C)
+        accuracy, stage, known = tol, min(C, EASY_C), complete and n_drawn == 2
         while True:
             for i in share(n_rows):
                 cost[i] = 2 * stage * counts[b, i]
@@ -121,9 +123,13 @@ def _fit(
                 store(status, b, STUCK)
                 return
             size = _drop_zeros(Z, members, w, size, n_rows)
-            _gradient(
-                X, rows, n_rows, mean, scale, Z[0], slack, cost, spare, support[slot], gradient
-            )
+            if known:
+                _gradient_at_zero(between[b], scale, Z[0], cost, n_rows, stage, gradient)
+            else:
+                _gradient(
+                    X, rows, n_rows, mean, scale, Z[0], slack, cost, spare, support[slot], gradient
+                )
+            known = False
             if leader():
                 for a in range(1, size):
                     gradient[members[a]] = 1.0  # its value at the optimum
@@ -177,6 +183,21 @@ def _drop_zeros(Z: Array, members: Array, w: Array, size: int, n_rows: int) -> i
 
 
 @routine
+def _gradient_at_zero(
+    between: Array, scale: Array, label: Array, cost: Array, n_rows: int, C: float, out: Array
+) -> None:
+    """With two classes, no missing cell and no weight yet, it follows from the class means."""
+    total = own = 0.0
+    for i in share(n_rows):
+        total, own = total + cost[i], own + (cost[i] if label[i] > 0 else 0.0)
+    total, own = team_sum(total), team_sum(own)
+    factor = 8 * C * own * (total - own) / total
+    for j in share(len(out)):
+        out[j] = math.sqrt(factor * between[j]) * scale[j]
+    sync()
+
+
+@routine
 def _centred(x: float, mean: float) -> float:
     return 0.0 if math.isnan(x) else x - mean
 
@@ -195,17 +216,27 @@ def _gradient(
             if leader():
                 support[last], pull[last] = rows[i], label[i] * cost[i] * slack[i]
     sync()
-    fill(out, 0.0, len(out))
-    for i in range(0, last + 1, 4):  # four rows a pass, padded with weight 0
-        x0, w0 = X[support[i]], pull[i]
-        x1, w1 = X[support[min(i + 1, last)]], pull[i + 1] if i + 1 <= last else 0.0
-        x2, w2 = X[support[min(i + 2, last)]], pull[i + 2] if i + 2 <= last else 0.0
-        x3, w3 = X[support[min(i + 3, last)]], pull[i + 3] if i + 3 <= last else 0.0
-        for j in share(len(out)):
-            m = mean[j]
-            out[j] += (w0 * _centred(x0[j], m) + w1 * _centred(x1[j], m)) + (
-                w2 * _centred(x2[j], m) + w3 * _centred(x3[j], m)
-            )
-    for j in share(len(out)):
-        out[j] = abs(out[j]) * scale[j]
+    for lo in range(0, len(out), CHUNK):
+        hi = min(lo + CHUNK, len(out))
+        sums, means, scales = out[lo:hi], mean[lo:hi], scale[lo:hi]
+        fill(sums, 0.0, hi - lo)
+        for i in range(0, last + 1, 4):
+            x0, w0 = _pulled(X, lo, hi, support, pull, i, last)
+            x1, w1 = _pulled(X, lo, hi, support, pull, i + 1, last)
+            x2, w2 = _pulled(X, lo, hi, support, pull, i + 2, last)
+            x3, w3 = _pulled(X, lo, hi, support, pull, i + 3, last)
+            for j in share(hi - lo):
+                m = means[j]
+                two = w0 * _centred(x0[j], m) + w1 * _centred(x1[j], m)
+                sums[j] += two + w2 * _centred(x2[j], m) + w3 * _centred(x3[j], m)
+        for j in share(hi - lo):
+            sums[j] = abs(sums[j]) * scales[j]
     sync()
+
+
+@routine
+def _pulled(
+    X: Array, lo: int, hi: int, support: Array, pull: Array, i: int, last: int
+) -> tuple[Array, float]:
+    """A row's cells and its weight, which is 0 past the last."""
+    return X[support[min(i, last)]][lo:hi], pull[i] if i <= last else 0.0
