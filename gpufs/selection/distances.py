@@ -120,15 +120,20 @@ def _ranges(
     last = starts[b, starts.shape[1] - 1] - 1
     fill(low, math.inf, len(low))
     fill(high, -math.inf, len(low))
-    for i in range(0, last + 1, 2):
-        x, y = X[rows[b, i], lo : lo + span], X[rows[b, min(i + 1, last)], lo : lo + span]
-        for j in share(len(low)):  # a comparison with NaN is false, which skips missing cells
-            least, most, u, v = low[j], high[j], x[j], y[j]
-            least, most = u if u < least else least, u if u > most else most
-            low[j], high[j] = v if v < least else least, v if v > most else most
+    for i in range(0, last + 1, 4):
+        x0, x1, x2, x3 = _four_rows(X, lo, lo + span, rows[b, : last + 1], i)
+        for j in share(len(low)):
+            ends = _widened(_widened((low[j], high[j]), x0[j]), x1[j])
+            low[j], high[j] = _widened(_widened(ends, x2[j]), x3[j])
     for j in share(len(low)):
         width = high[j] - low[j]
         high[j] = 1 / width if width >= FLAT else 0.0
+
+
+@routine
+def _widened(ends: tuple[float, float], x: float) -> tuple[float, float]:
+    """A comparison with NaN is false, which skips a missing cell."""
+    return x if x < ends[0] else ends[0], x if x > ends[1] else ends[1]
 
 
 @routine

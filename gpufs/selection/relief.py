@@ -13,6 +13,7 @@ from gpufs.table import Table
 
 NOISE = 1e-14  # scores lie in [-1, 1]; one nearer to 0 than this is rounding error
 BYTES_PER_PAIR = 12
+PADDING = 8  # between rows of scratch, so that they do not compete for one place in the cache
 
 
 class Neighbours(NamedTuple):
@@ -51,7 +52,8 @@ class Relief(Method):
 
     def least_bytes(self, table: Table) -> float:
         later_queries = max(table.n_samples - table.device.tile, 0)
-        return self.bytes_per_resample(table) - BYTES_PER_PAIR * table.n_samples * later_queries
+        spared = BYTES_PER_PAIR * later_queries - 8 * (_span(table) + PADDING)
+        return self.bytes_per_resample(table) - spared * table.n_samples
 
     def bytes_per_resample(self, table: Table) -> float:
         pairs = BYTES_PER_PAIR * table.n_samples**2
@@ -61,14 +63,20 @@ class Relief(Method):
         """What these queries add to the scores of the columns of `Table.grouped`."""
         table, device, found = batch.table, batch.device, self.neighbours(batch, queries)
         device.launch(_drop_zeros, batch.n_resamples * found.pulls.shape[1], *found)
-        scores = device.empty((batch.n_resamples, table.n_features))
+        scores, span = device.empty((batch.n_resamples, table.n_features)), _span(table)
         device.launch(
             _weigh_features,
-            batch.n_resamples * -(-table.n_features // device.span),
-            *(table.grouped, table.n_plain, table.n_numeric, batch.rows, *batch.shared(metric)),
-            *(queries.start, *found, device.span, scores, Scratch((device.span,))),
+            batch.n_resamples * -(-table.n_features // span),
+            *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
+            *(*batch.shared(metric), queries.start, *found, span, scores),
+            Scratch((batch.most_rows + 1, span + PADDING)),
         )
         return scores
+
+
+def _span(table: Table) -> int:
+    """Columns that are weighed together, in whole vectors."""
+    return min(table.device.span // 4, -(-table.n_features // 8) * 8)
 
 
 def count_pairs_once(device: Device, found: Neighbours, first_query: int) -> None:
@@ -99,22 +107,28 @@ def _drop_zeros(task: int, slot: int, all_pulls: Array, all_places: Array, n_fou
 
 @team_kernel
 def _weigh_features(
-    task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, scales: Array,
-    bases: Array, first_query: int, pulls: Array, neighbours: Array, n_found: Array, span: int,
-    scores: Array, scratch: Array,
+    task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
+    scales: Array, bases: Array, first_query: int, pulls: Array, neighbours: Array, n_found: Array,
+    span: int, scores: Array, scratch: Array,
 ) -> None:  # fmt: skip
-    """Sum the weighted differences of every query and neighbour over one chunk of columns."""
+    """Sum the weighted differences of every query and neighbour over one chunk of columns.
+
+    Its plain cells are read many times, so they are first copied side by side.
+    """
     n_resamples = all_rows.shape[0]
     b, lo = task % n_resamples, task // n_resamples * span
     hi = min(lo + span, X.shape[1])
     mid = min(max(n_plain, lo), hi)
-    rows, found = all_rows[b], (pulls[b], neighbours[b], n_found[b])
-    plain, out = scratch[slot], scores[b, lo:mid]
+    rows, cells, sums = all_rows[b], scratch[slot], scratch[slot, all_rows.shape[1]]
     if mid > lo:
-        _weigh_plain(X, lo, mid, rows, first_query, *found, plain)
-    scale = scales[b, lo:mid]
+        for i in range(starts[b, starts.shape[1] - 1]):
+            source, target = X[rows[i], lo:mid], cells[i]
+            for j in share(mid - lo):
+                target[j] = source[j]
+        _weigh_plain(cells, mid - lo, first_query, pulls[b], neighbours[b], n_found[b], sums)
+    scale, out = scales[b, lo:mid], scores[b, lo:mid]
     for j in share(mid - lo):
-        out[j] = plain[j] * scale[j]
+        out[j] = sums[j] * scale[j]
     other, scale, base = scores[b, mid:hi], scales[b, mid:hi], bases[b, mid:hi]
     fill(other, 0.0, hi - mid)
     for q in range(pulls.shape[1] if hi > mid else 0):
@@ -126,30 +140,28 @@ def _weigh_features(
 
 
 @routine
-def _neighbour(
-    X: Array, lo: int, hi: int, rows: Array, near: Array, pull: Array, i: int
-) -> tuple[Array, float]:
+def _neighbour(cells: Array, near: Array, pull: Array, i: int) -> tuple[Array, float]:
     """Its cells and its weight, which is 0 past the end of the list."""
     place = at(min(i, len(near) - 1))
-    return X[at(rows[at(near[place])])][lo:hi], pull[place] if i < len(near) else 0.0
+    return cells[at(near[place])], pull[place] if i < len(near) else 0.0
 
 
 @routine
 def _weigh_plain(
-    X: Array, lo: int, hi: int, rows: Array, first_query: int, pulls: Array, neighbours: Array,
-    n_found: Array, sums: Array,
+    cells: Array, width: int, first_query: int, pulls: Array, neighbours: Array, n_found: Array,
+    sums: Array,
 ) -> None:  # fmt: skip
-    fill(sums, 0.0, hi - lo)
+    fill(sums, 0.0, width)
     for q in range(len(n_found)):
-        x, near, pull = X[rows[first_query + q], lo:hi], neighbours[q, : n_found[q]], pulls[q]
+        x, near, pull = cells[first_query + q], neighbours[q, : n_found[q]], pulls[q]
         for i in range(0, len(near), 6):  # six a pass, which still fit the registers
-            y0, w0 = _neighbour(X, lo, hi, rows, near, pull, i + 0)
-            y1, w1 = _neighbour(X, lo, hi, rows, near, pull, i + 1)
-            y2, w2 = _neighbour(X, lo, hi, rows, near, pull, i + 2)
-            y3, w3 = _neighbour(X, lo, hi, rows, near, pull, i + 3)
-            y4, w4 = _neighbour(X, lo, hi, rows, near, pull, i + 4)
-            y5, w5 = _neighbour(X, lo, hi, rows, near, pull, i + 5)
-            for j in share(hi - lo):
+            y0, w0 = _neighbour(cells, near, pull, i)
+            y1, w1 = _neighbour(cells, near, pull, i + 1)
+            y2, w2 = _neighbour(cells, near, pull, i + 2)
+            y3, w3 = _neighbour(cells, near, pull, i + 3)
+            y4, w4 = _neighbour(cells, near, pull, i + 4)
+            y5, w5 = _neighbour(cells, near, pull, i + 5)
+            for j in share(width):
                 v = x[j]
                 three = w0 * abs(v - y0[j]) + w1 * abs(v - y1[j]) + w2 * abs(v - y2[j])
                 sums[j] += three + w3 * abs(v - y3[j]) + w4 * abs(v - y4[j]) + w5 * abs(v - y5[j])
