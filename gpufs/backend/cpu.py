@@ -15,6 +15,10 @@ from gpufs.backend.kernels import Kernel
 BLOCK_BYTES = 192 * 2**20  # larger blocks gain nothing on a CPU
 CACHE_LINE = 64
 
+# Once glibc has freed an array of nearly 32 MiB, it keeps smaller ones for reuse. Otherwise each
+# block of work gets fresh pages from the system, which can be a sixth of its time.
+np.empty(31 * 2**20, np.uint8)
+
 
 class CpuDevice(Device):
     name = "cpu"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpufs.backend import Array, Device, Scratch
-from gpufs.backend.kernels import at, leader, routine, share, team_kernel
+from gpufs.backend.kernels import at, leader, routine, share, sync, team_kernel
 
 INSERTION_LIMIT = 256  # beyond this many places, a full sort is quicker
 LOWEST_KEY = -(2**63) + 1
@@ -19,13 +19,13 @@ def order_keys(device: Device, scores: Array, finer: Array) -> Array:
 
 def best_first(device: Device, scores: Array, finer: Array, depth: int | None = None) -> Array:
     """(n_resamples, depth) int64: the best `depth` features in order, or all of them."""
-    keys = order_keys(device, scores, finer)
-    if depth is not None:
-        depth = min(depth, keys.shape[1])
+    n_resamples, n_features = scores.shape
+    depth = depth and min(depth, n_features)
     if depth is None or depth > INSERTION_LIMIT:
-        return _descending(device, keys, depth)
-    order = device.empty((keys.shape[0], depth), "int64")
-    device.launch(_best, keys.shape[0], keys, order, Scratch((depth,), "int64"))
+        return _descending(device, order_keys(device, scores, finer), depth)
+    order = device.empty((n_resamples, depth), "int64")
+    scratch = Scratch((n_features,), "int64"), Scratch((depth,), "int64")
+    device.launch(_best, n_resamples, scores, finer, order, *scratch)
     return order
 
 
@@ -55,10 +55,13 @@ def sortable(value: float) -> np.int64:
 def _pack(task: int, slot: int, scores: Array, finer: Array, span: int, keys: Array) -> None:
     n_chunks = (keys.shape[1] + span - 1) // span
     b, lo = task // n_chunks, task % n_chunks * span
-    first, second = scores[b, lo : lo + span], finer[b, lo : lo + span]
-    out = keys[b, lo : lo + span]
-    for j in share(len(out)):
-        out[j] = (sortable(first[j]) << 32) + sortable(second[j])
+    _write_keys(scores[b, lo : lo + span], finer[b, lo : lo + span], keys[b, lo : lo + span])
+
+
+@routine
+def _write_keys(scores: Array, finer: Array, keys: Array) -> None:
+    for j in share(len(keys)):
+        keys[j] = (sortable(scores[j]) << 32) + sortable(finer[j])
 
 
 @routine
@@ -83,7 +86,11 @@ def select_best(keys: Array, floor: float, depth: int, order: Array, held: Array
 
 
 @team_kernel
-def _best(b: int, slot: int, keys: Array, order: Array, held: Array) -> None:
-    """One lane of a team: resamples that shared a warp would wait out each other's insertions."""
+def _best(
+    b: int, slot: int, scores: Array, finer: Array, order: Array, keys: Array, held: Array
+) -> None:
+    """One lane selects: resamples that shared a warp would wait out each other's insertions."""
+    _write_keys(scores[b], finer[b], keys[slot])
+    sync()
     if leader():
-        select_best(keys[b], LOWEST_KEY, order.shape[1], order[b], held[slot])
+        select_best(keys[slot], LOWEST_KEY, order.shape[1], order[b], held[slot])
