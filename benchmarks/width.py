@@ -138,8 +138,9 @@ def files():
     results = gpufs.run_study(data, **keys)
     with tempfile.TemporaryDirectory() as name:
         folder, numbers = Path(name), count()
-        frame.assign(label=data.y).to_csv(folder / "table.csv", index=False)
-        frame.assign(label=data.y).to_parquet(folder / "table.parquet")
+        labelled = frame.copy().assign(label=data.y)  # views of `frame` would slow pandas down
+        labelled.to_csv(folder / "table.csv", index=False)
+        labelled.to_parquet(folder / "table.parquet")
         saved = results.save(folder / "saved")
         works = {
             "Fisher on a DataFrame": lambda: gpufs.Fisher().fit(frame, data.y),
