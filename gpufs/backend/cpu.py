@@ -47,16 +47,13 @@ class CpuDevice(Device):
         from gpufs.backend.cpu_compiler import compiled
 
         run = compiled(kernel)
-        args = tuple(_plain(a) if isinstance(a, np.ndarray) else a for a in args)
+        args = tuple([_plain(a) if isinstance(a, np.ndarray) else a for a in args])
         workers = max(1, min(self.threads, n_tasks, self.memory // (self.scratch_bytes(args) + 1)))
         step = max(1, n_tasks // (16 * workers))
         starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch
 
         def work() -> None:
-            own = tuple(
-                _aligned((1, *arg.shape), arg.dtype) if isinstance(arg, Scratch) else arg
-                for arg in args
-            )
+            own = tuple([_one_slot(arg) if isinstance(arg, Scratch) else arg for arg in args])
             for start in starts:
                 run(start, min(start + step, n_tasks), own)
 
@@ -88,6 +85,10 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
 def _plain(array: np.ndarray) -> np.ndarray:
     """Contiguous and writable: for any other kind, Numba would compile a kernel again."""
     return array if array.flags.c_contiguous and array.flags.writeable else array.copy("C")
+
+
+def _one_slot(scratch: Scratch) -> np.ndarray:
+    return _aligned((1, *scratch.shape), scratch.dtype)
 
 
 def _aligned(shape: tuple[int, ...], dtype: str) -> np.ndarray:
