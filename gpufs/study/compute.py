@@ -76,9 +76,11 @@ class Computation:
     def _on_real(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
         """For cross-validations on the real labels, which the arrays' first axis runs over."""
         settings, n_folds = self.plan.settings, self.plan.n_folds
-        chosen = {"part": in_folds}
-        chosen["all"] = [whole[np.zeros(len(folds), int)] for whole in self.on_all_rows]
-        candidates = [subsets for protocol in settings.protocols for subsets in chosen[protocol]]
+        candidates = [
+            part if protocol == "part" else whole[np.zeros(len(folds), int)]
+            for protocol in settings.protocols
+            for part, whole in zip(in_folds, self.on_all_rows, strict=True)
+        ]
         tested = self._test(folds, candidates, list(settings.models.values()))
 
         def by_piece(values: np.ndarray) -> np.ndarray:
