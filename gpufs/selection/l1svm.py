@@ -12,7 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufs.backend import Array, Scratch
-from gpufs.backend.kernels import fill, leader, routine, share, store, sync, team_kernel, team_sum
+from gpufs.backend.kernels import (
+    fill,
+    leader,
+    routine,
+    share,
+    store,
+    sync,
+    team_kernel,
+    team_sum,
+    weighted_row,
+)
 from gpufs.batch import Batch
 from gpufs.errors import InputError
 from gpufs.parameters import check_number
@@ -216,15 +226,17 @@ def _gradient(
             if leader():
                 support[last], pull[last] = rows[i], label[i] * cost[i] * slack[i]
     sync()
+    inside = support[: last + 1]
     for lo in range(0, len(out), CHUNK):
         hi = min(lo + CHUNK, len(out))
         sums, means, scales = out[lo:hi], mean[lo:hi], scale[lo:hi]
         fill(sums, 0.0, hi - lo)
         for i in range(0, last + 1, 4):
-            x0, w0 = _pulled(X, lo, hi, support, pull, i, last)
-            x1, w1 = _pulled(X, lo, hi, support, pull, i + 1, last)
-            x2, w2 = _pulled(X, lo, hi, support, pull, i + 2, last)
-            x3, w3 = _pulled(X, lo, hi, support, pull, i + 3, last)
+            x0, w0 = weighted_row(X, inside, pull, i)
+            x1, w1 = weighted_row(X, inside, pull, i + 1)
+            x2, w2 = weighted_row(X, inside, pull, i + 2)
+            x3, w3 = weighted_row(X, inside, pull, i + 3)
+            x0, x1, x2, x3 = x0[lo:hi], x1[lo:hi], x2[lo:hi], x3[lo:hi]
             for j in share(hi - lo):
                 m = means[j]
                 two = w0 * _centred(x0[j], m) + w1 * _centred(x1[j], m)
@@ -232,11 +244,3 @@ def _gradient(
         for j in share(hi - lo):
             sums[j] = abs(sums[j]) * scales[j]
     sync()
-
-
-@routine
-def _pulled(
-    X: Array, lo: int, hi: int, support: Array, pull: Array, i: int, last: int
-) -> tuple[Array, float]:
-    """A row's cells and its weight, which is 0 past the last."""
-    return X[support[min(i, last)]][lo:hi], pull[i] if i <= last else 0.0

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 from gpufs.backend import Array, Device, Scratch
-from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel
+from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel, weighted_row
 from gpufs.batch import Batch
 from gpufs.selection.distances import Rough, difference, distances, metric
 from gpufs.selection.fisher import fisher_scores
@@ -140,13 +140,6 @@ def _weigh_features(
 
 
 @routine
-def _neighbour(cells: Array, near: Array, pull: Array, i: int) -> tuple[Array, float]:
-    """Its cells and its weight, which is 0 past the end of the list."""
-    place = at(min(i, len(near) - 1))
-    return cells[at(near[place])], pull[place] if i < len(near) else 0.0
-
-
-@routine
 def _weigh_plain(
     cells: Array, width: int, first_query: int, pulls: Array, neighbours: Array, n_found: Array,
     sums: Array,
@@ -155,12 +148,12 @@ def _weigh_plain(
     for q in range(len(n_found)):
         x, near, pull = cells[first_query + q], neighbours[q, : n_found[q]], pulls[q]
         for i in range(0, len(near), 6):  # six a pass, which still fit the registers
-            y0, w0 = _neighbour(cells, near, pull, i)
-            y1, w1 = _neighbour(cells, near, pull, i + 1)
-            y2, w2 = _neighbour(cells, near, pull, i + 2)
-            y3, w3 = _neighbour(cells, near, pull, i + 3)
-            y4, w4 = _neighbour(cells, near, pull, i + 4)
-            y5, w5 = _neighbour(cells, near, pull, i + 5)
+            y0, w0 = weighted_row(cells, near, pull, i)
+            y1, w1 = weighted_row(cells, near, pull, i + 1)
+            y2, w2 = weighted_row(cells, near, pull, i + 2)
+            y3, w3 = weighted_row(cells, near, pull, i + 3)
+            y4, w4 = weighted_row(cells, near, pull, i + 4)
+            y5, w5 = weighted_row(cells, near, pull, i + 5)
             for j in share(width):
                 v = x[j]
                 three = w0 * abs(v - y0[j]) + w1 * abs(v - y1[j]) + w2 * abs(v - y2[j])
