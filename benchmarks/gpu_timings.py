@@ -25,11 +25,11 @@ import numpy as np
 import gpufs
 import gpufs.selectors
 from gpufs.backend import Device, get_device
-from gpufs.classify import CLASSIFIERS, predict
-from gpufs.classify.library import LibraryClassifier
-from gpufs.resampling import Resamples, Units
-from gpufs.subsets import Subsets
-from gpufs.table import Table
+from gpufs.core.resamples import Resamples, Units
+from gpufs.core.subsets import Subsets
+from gpufs.core.table import Table
+from gpufs.models import CLASSIFIERS, predict
+from gpufs.models.library import LibraryClassifier
 
 GOAL = 10  # times as fast as the CPU on the study, and as fast-select on ReliefF
 N_FOLDS, LARGEST_K = 10, 100

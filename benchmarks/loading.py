@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpufs.data import load
+from gpufs import load
 
 N_SAMPLES, N_FEATURES = 500, 50_000
 
@@ -53,7 +53,7 @@ def peak_bytes() -> int:
 
 
 def read_once(reader: str, path: str) -> None:
-    import_module("gpufs.data.readers.text")
+    import_module("gpufs.data.formats.delimited.text")
     import_module("gpufs.backend.memory")
     before, start, cpu = peak_bytes(), time.perf_counter(), time.process_time()
     if reader == "gpufs":

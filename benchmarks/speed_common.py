@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import gpufs
-from gpufs.resampling import Units
+from gpufs.core.resamples import Units
 
 ROOT = Path(__file__).resolve().parents[1]
 STUDIES = ROOT.parent / "shared" / "data" / "studies"

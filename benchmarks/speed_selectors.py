@@ -10,10 +10,10 @@ from speed_common import Row, best_time, folds_and_bags
 
 import gpufs
 from gpufs.backend import get_device
-from gpufs.batch import Batch
-from gpufs.resampling import Resamples
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import Table
 from gpufs.selection import METHODS
-from gpufs.table import Table
 
 
 def same_scores(tolerance, least_share=1.0):

@@ -14,9 +14,9 @@ from speed_common import Absent, Row, best_time, timed
 from speed_peers import weka
 
 import gpufs
-from gpufs.classify import CLASSIFIERS
+from gpufs.models import CLASSIFIERS
+from gpufs.runs.run import Study
 from gpufs.study.plan import Piece
-from gpufs.study.run import Study
 from gpufs.study.settings import SIGNATURE, Settings
 
 MODELS = {

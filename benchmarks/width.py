@@ -27,8 +27,8 @@ from speed_jobs import MAIN, command
 from speed_page import write_section
 
 import gpufs
-from gpufs.classify import CLASSIFIERS
-from gpufs.classify.library import LibraryClassifier
+from gpufs.models import CLASSIFIERS
+from gpufs.models.library import LibraryClassifier
 from gpufs.selectors.filters import MethodSelector
 
 TABLES = {

@@ -8,9 +8,10 @@ __version__ = "0.1.1"
 # Each module is imported on first use, so that `import gpufs` loads no large library.
 _EXPORTS = {
     "gpufs.api": ("Results", "find_signature", "load_results", "run_study"),
-    "gpufs.data": ("Dataset", "load"),
+    "gpufs.data": ("Dataset",),
+    "gpufs.loading": ("load",),
     "gpufs.errors": ("GpufsWarning", "InputError"),
-    "gpufs.measures.stability": ("stability",),
+    "gpufs.metrics.stability": ("stability",),
     "gpufs.selectors": (
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),
         *("Stable", "ModeratedF", "MRMR", "MultiSURF", "Bagging", "StabilitySelection"),

@@ -9,12 +9,12 @@ import pandas as pd
 
 import gpufs.report as report
 from gpufs.errors import InputError, warn
-from gpufs.study.folder import Folder, read_record
-from gpufs.study.merging import merge
-from gpufs.study.record import Record
-from gpufs.study.run import Advance, Study
+from gpufs.runs.folder import Folder, read_record
+from gpufs.runs.merging import merge
+from gpufs.runs.record import Record
+from gpufs.runs.run import Advance, Study
+from gpufs.runs.storage import read_results, write_results
 from gpufs.study.settings import SIGNATURE, Settings, check_unsharded
-from gpufs.study.storage import read_results, write_results
 from gpufs.study.summary import with_sizes
 
 if TYPE_CHECKING:

@@ -22,8 +22,8 @@ def run_alone(config: DictConfig) -> None:
     check_unsharded(settings)
 
     from gpufs.api import finish, finished_already
-    from gpufs.study.folder import check_free
-    from gpufs.study.run import Study
+    from gpufs.runs.folder import check_free
+    from gpufs.runs.run import Study
 
     speak_plainly()
     study = Study(settings)

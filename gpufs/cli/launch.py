@@ -32,7 +32,7 @@ class _Abort(BaseException):
 
 class PlanSweep(Callback):
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        from gpufs.cli.sweep import Sweep
+        from gpufs.cli.multirun import Sweep
 
         try:
             _sweeps.append(Sweep.plan(config))

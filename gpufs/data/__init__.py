@@ -1,9 +1,8 @@
 """Datasets: the built-in ones, and readers for users' files."""
 
+from gpufs.data.checks import encode_labels
 from gpufs.data.dataset import Dataset
 from gpufs.data.encoding import encode_frame
-from gpufs.data.fetched import Unavailable
-from gpufs.data.loading import load
-from gpufs.data.per_sample import encode_labels
+from gpufs.data.sets.fetched import Unavailable
 
-__all__ = ["Dataset", "Unavailable", "encode_frame", "encode_labels", "load"]
+__all__ = ["Dataset", "Unavailable", "encode_frame", "encode_labels"]

@@ -10,24 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from gpufs.data import labels as labelling
-from gpufs.data import readers
-from gpufs.data.classes import class_key, clean
+from gpufs.data import formats
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.dataset import Dataset
 from gpufs.data.encoding import level_text
-from gpufs.data.features import encode_features
-from gpufs.data.identifiers import set_ids_aside
-from gpufs.data.joining import add_sheet
+from gpufs.data.formats.files import naming, split_part, stem
+from gpufs.data.infer import labels as labelling
+from gpufs.data.infer.classes import class_key, clean
+from gpufs.data.infer.feature_columns import encode_features
+from gpufs.data.infer.identifiers import set_ids_aside
+from gpufs.data.infer.joining import add_sheet
+from gpufs.data.infer.orientation import orient
 from gpufs.data.matching import match_features
-from gpufs.data.orientation import orient
-from gpufs.data.readers.files import naming, split_part, stem
 from gpufs.data.request import COLUMNS, ROWS, Request
 from gpufs.data.spelling import fold
 from gpufs.data.transforms import transform_in_place
-from gpufs.data.wording import counted, listing
 from gpufs.errors import InputError, warn
 from gpufs.names import make_unique
+from gpufs.phrases import counted, listing
 
 FEWEST_VALUES = 10  # distinct ones in a row, for its copy to be no accident
 
@@ -63,7 +63,7 @@ def load_cohort(source: Any, data: Dataset, samples: Any = None) -> Cohort:
         raise InputError(f"validate takes a path or a Dataset, not a {type(source).__name__}.")
     path, part = split_part(os.fspath(source))
     request = Request(**data.read_with, part=part)
-    sheet = None if samples is None else readers.read_sheet(samples, request.label)
+    sheet = None if samples is None else formats.read_sheet(samples, request.label)
     with naming(path.name):
         return _matched(*_read(path, request, sheet, data), data)
 
@@ -83,7 +83,7 @@ def _read(
 
 def _contents(path: Path, request: Request, sheet: Sheet | None, data: Dataset) -> Contents:
     """There may be no label to tell the orientation, so it is the one with more of the features."""
-    _, found = readers.read(path, request, sheet)
+    _, found = formats.read(path, request, sheet)
     if not isinstance(found, Grid):
         set_ids_aside(found, request)
         return found

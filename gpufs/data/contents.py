@@ -9,7 +9,7 @@ import numpy as np
 
 from gpufs.data.request import ROWS
 from gpufs.data.spelling import Lookup
-from gpufs.data.words import Words
+from gpufs.data.text_cells import Words
 from gpufs.names import make_unique, numbered
 
 

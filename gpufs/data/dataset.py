@@ -7,11 +7,16 @@ import numpy as np
 import pandas as pd
 
 from gpufs.data import encoding
+from gpufs.data.checks import (
+    as_vector,
+    check_present,
+    checked_feature_names,
+    checked_sample_names,
+    encode_labels,
+)
 from gpufs.data.limits import check_size
-from gpufs.data.name_checks import checked_feature_names, checked_sample_names
-from gpufs.data.per_sample import as_vector, check_present, encode_labels
-from gpufs.data.wording import class_counts, counted, listing, shown
 from gpufs.errors import InputError
+from gpufs.phrases import class_counts, counted, listing, shown
 
 # Fields that may be left out, but are always arrays once the Dataset is made.
 _FILLED_IN: Any = None

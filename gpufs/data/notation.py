@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gpufs.data.encoding import MISSING, to_number
-from gpufs.data.wording import shown
 from gpufs.errors import InputError
+from gpufs.phrases import shown
 
 SET_DECIMAL = "Set decimal=comma or decimal=point"
 

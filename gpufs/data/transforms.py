@@ -3,8 +3,8 @@
 import numpy as np
 
 from gpufs.data.dataset import Dataset
-from gpufs.data.wording import shown
 from gpufs.errors import InputError
+from gpufs.phrases import shown
 
 FORMULAS = {"log2": "log2(x + 1)", "log_cpm": "log2(counts per million + 1)"}
 

@@ -1,7 +1,7 @@
 """Reports, drawn from saved results alone. matplotlib is loaded only when something is drawn.
 
-Each kind of report is a package: `study`, `signature` or `sweep`. Its `page.page` makes the page,
-and its `text.terminal` and `text.notebook` the short forms. The modules here serve all three.
+Each kind of report is a package: `study`, `signature` or `sweep`. Its `KIND_page` module makes
+the page, and its `KIND_text` module the short forms. The modules here serve all three.
 """
 
 from importlib import import_module
@@ -9,8 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from gpufs.runs.record import Record
 from gpufs.study.detail import Tables
-from gpufs.study.record import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,7 +20,7 @@ __all__ = ["figures", "findings_table", "notebook_html", "write_report"]
 
 def write_report(folder: Path, tables: Tables, record: Record) -> None:
     """Write `report.html`, `figures/*.svg` and any tables that only the report works out."""
-    from gpufs.report.files import write_page
+    from gpufs.report.writing import write_page
 
     write_page(Path(folder), _part("page", tables, record).page(tables, record))
 
@@ -46,4 +46,4 @@ def _part(name: str, tables: Tables, record: Record) -> ModuleType:
         kind = "sweep"
     else:
         kind = "signature" if "summary" in record else "study"
-    return import_module(f"gpufs.report.{kind}.{name}")
+    return import_module(f"gpufs.report.{kind}.{kind}_{name}")

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from gpufs.report.labels import FONT_SIZE, fitted, text_width
-from gpufs.report.words import printable
+from gpufs.report.formatting import printable
+from gpufs.report.text_fit import FONT_SIZE, fitted, text_width
 
 # Okabe and Ito's colours for colour-blind readers, less their pale yellow, then five of Tol's.
 # Each series has a marker of its own too, so that it can be told apart in print.

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufs.data.wording import counted
+from gpufs.phrases import counted
+from gpufs.report.formatting import ABSENT, joined, titled
 from gpufs.report.page import Finding, Listing, Section
-from gpufs.report.words import ABSENT, joined, titled
-from gpufs.study.record import Record
+from gpufs.runs.record import Record
 
 WARNINGS = "warnings"
 

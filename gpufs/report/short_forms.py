@@ -6,28 +6,28 @@ from html import escape
 
 import pandas as pd
 
-from gpufs.report import words
+from gpufs.report import formatting
 from gpufs.report.page import Finding
 
 TERMINAL_COLUMNS = 88
 
 
 def wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(words.printable(text), TERMINAL_COLUMNS, subsequent_indent=indent)
+    return textwrap.fill(formatting.printable(text), TERMINAL_COLUMNS, subsequent_indent=indent)
 
 
 def aligned(table: pd.DataFrame, n_labels: int) -> str:
     """Worded cells in columns: the first `n_labels` to the left, and the rest to the right."""
     if "Set" in table:
         table = table.assign(Set=table["Set"].mask(table["Set"].duplicated(), ""))
-    rows = [[words.printable(cell) for cell in row] for row in table.to_numpy()]
+    rows = [[formatting.printable(cell) for cell in row] for row in table.to_numpy()]
     # A heading's bracket goes on a second line, to keep the table narrow.
     headings = [name.partition(" (")[::2] for name in table.columns]
     lines = [[top for top, _ in headings], [below and f"({below}" for _, below in headings], *rows]
-    widths = [max(map(words.columns_taken, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(formatting.columns_taken, column)) for column in zip(*lines, strict=True)]
 
     def padded(place: int, cell: str) -> str:
-        gap = " " * (widths[place] - words.columns_taken(cell))
+        gap = " " * (widths[place] - formatting.columns_taken(cell))
         return cell + gap if place < n_labels else gap + cell
 
     return "\n".join(

@@ -13,7 +13,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from gpufs.report.drawing import style
-from gpufs.report.labels import POINTS
+from gpufs.report.text_fit import POINTS
 
 # Names can't be mistaken for any of these, since a "<" in text is always escaped.
 _GROUP_ID = re.compile(r'<g id="[^"]*"')

@@ -1,14 +1,14 @@
 """Scores and searches over many resamples at once. A method is registered here by name."""
 
-from gpufs.selection.correlation import CFS, FCBF
-from gpufs.selection.entropy import ChiSquare, GainRatio, InfoGain
+from gpufs.selection.embedded.l1svm import L1SVM
+from gpufs.selection.entropy.rankers import ChiSquare, GainRatio, InfoGain
+from gpufs.selection.entropy.subset_search import CFS, FCBF
 from gpufs.selection.fisher import Fisher
-from gpufs.selection.l1svm import L1SVM
 from gpufs.selection.method import Method
 from gpufs.selection.moderated import ModeratedF
 from gpufs.selection.mrmr import MRMR
-from gpufs.selection.multisurf import MultiSURF
-from gpufs.selection.relieff import ReliefF
+from gpufs.selection.relief.multisurf import MultiSURF
+from gpufs.selection.relief.relieff import ReliefF
 from gpufs.selection.stable import Stable
 
 METHODS: dict[str, type[Method]] = {

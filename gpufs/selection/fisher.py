@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gpufs.backend import Array
-from gpufs.batch import Batch
+from gpufs.core.batch import Batch
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.moments import sums_of_squares
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from gpufs.backend import Array
-from gpufs.batch import Batch
-from gpufs.table import Table
+from gpufs.core.batch import Batch
+from gpufs.core.table import Table
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import kernel, routine, share, team_kernel, team_sum
-from gpufs.batch import Batch
+from gpufs.core.batch import Batch
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.moments import moments, sums_of_squares

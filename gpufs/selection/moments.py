@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import fill, routine, share, team_kernel
-from gpufs.batch import Batch
+from gpufs.core.batch import Batch
 
 NOISE = 1e-24  # a between-class sum this far below the within-class one is rounding error
 

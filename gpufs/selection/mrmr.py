@@ -7,12 +7,12 @@ import numpy as np
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import routine, share, store, sync, team_kernel, team_max_key
-from gpufs.batch import Batch
+from gpufs.core.batch import Batch
+from gpufs.core.table import Table
 from gpufs.parameters import check_whole
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.ranking import best_first, sortable
-from gpufs.table import Table
+from gpufs.selection.ordering import best_first, sortable
 
 NORM, LINKS, OVERLAP, RELEVANCE, SQUARES = range(5)  # the rows of a pool's `state`
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 from gpufs.backend import Array, Device
 from gpufs.backend.kernels import share, team_kernel
-from gpufs.batch import Batch
+from gpufs.core.batch import Batch
+from gpufs.core.table import Table
 from gpufs.selection.fisher import fisher_scores
+from gpufs.selection.kruskal_wallis import rank_shares
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.moments import sums_of_squares
-from gpufs.selection.ranks import rank_shares
-from gpufs.table import Table
 
 
 @dataclass(frozen=True)

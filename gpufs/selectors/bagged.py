@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from gpufs.backend import to_host
-from gpufs.data.per_sample import as_vector, check_present
+from gpufs.core.resamples import RESAMPLINGS, Purpose, Resamples, Units, stream
+from gpufs.data.checks import as_vector, check_present
 from gpufs.errors import InputError
 from gpufs.parameters import check_choice, check_whole
-from gpufs.resampling import RESAMPLINGS, Purpose, Resamples, Units, stream
-from gpufs.selection.bagging import Ensemble
-from gpufs.selection.tally import AGGREGATES
+from gpufs.selection.ensemble.bagging import Ensemble
+from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selectors.base import Selector
 from gpufs.selectors.filters import MethodSelector
 

@@ -11,15 +11,15 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpufs.backend import Array, device_of
-from gpufs.batch import Batch
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import Table
 from gpufs.errors import InputError, warn
-from gpufs.resampling import Resamples
-from gpufs.selection import bagging
-from gpufs.selection.bagging import Ensemble
+from gpufs.selection.ensemble import bagging
+from gpufs.selection.ensemble.bagging import Ensemble
+from gpufs.selection.ensemble.tally import Tally
 from gpufs.selection.method import Method
-from gpufs.selection.tally import Tally
 from gpufs.selectors.inputs import as_labels, as_resamples, as_table, on_host
-from gpufs.table import Table
 
 Reading = Callable[[Tally, np.ndarray | None], Any]
 

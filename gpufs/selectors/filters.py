@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from gpufs.errors import warn
 from gpufs.parameters import check_whole
 from gpufs.selection import METHODS
-from gpufs.selection.bagging import MATCHED, Ensemble
+from gpufs.selection.ensemble.bagging import MATCHED, Ensemble
 from gpufs.selectors.base import Selector
 
 

@@ -8,13 +8,13 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from gpufs.backend import device_of, to_host
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import Table
 from gpufs.data import encode_frame, encode_labels
 from gpufs.data.encoding import column_mask
 from gpufs.data.limits import check_size
-from gpufs.data.wording import shown
 from gpufs.errors import InputError, warn
-from gpufs.resampling import Resamples
-from gpufs.table import Table
+from gpufs.phrases import shown
 
 MOST_DRAWS = 2**24  # in one resample
 

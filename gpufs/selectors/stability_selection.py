@@ -9,8 +9,8 @@ import numpy as np
 from gpufs.backend import Array
 from gpufs.errors import InputError
 from gpufs.parameters import check_number, check_whole
-from gpufs.selection.bagging import Ensemble
-from gpufs.selection.tally import Tally
+from gpufs.selection.ensemble.bagging import Ensemble
+from gpufs.selection.ensemble.tally import Tally
 from gpufs.selectors.bagged import Resampled
 from gpufs.selectors.filters import L1SVM, MethodSelector, Ranker
 

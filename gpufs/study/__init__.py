@@ -1,1 +1,1 @@
-"""A study: its settings, its run, and its results on disk."""
+"""A study: its settings, its plan, and cross-validation."""

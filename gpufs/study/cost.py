@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gpufs.classify import Classifier
+from gpufs.models import Classifier
 from gpufs.study.plan import Piece, Plan
 
 SELECTION_COST = 1.5  # for each cell of the table, method and resample

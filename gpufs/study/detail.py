@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpufs.data import Dataset
-from gpufs.study.compute import Outcome
+from gpufs.study.cross_validation import Outcome
 from gpufs.study.plan import Piece, Plan
 
 Tables = dict[str, pd.DataFrame]

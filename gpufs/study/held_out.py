@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufs.classify import Classifier, predict
-from gpufs.classify.classifier import rows_of
-from gpufs.resampling import Resamples
-from gpufs.subsets import Subsets
-from gpufs.table import Table
+from gpufs.core.resamples import Resamples
+from gpufs.core.subsets import Subsets
+from gpufs.core.table import Table
+from gpufs.models import Classifier, predict
+from gpufs.models.model import rows_of
 
 
 class Tested(NamedTuple):

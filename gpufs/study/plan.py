@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufs.classify import Classifier
+from gpufs.core.resamples import Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
-from gpufs.resampling import Purpose, Resamples, Units, stream
-from gpufs.selection.bagging import MATCHED, Ensemble
+from gpufs.models import Classifier
+from gpufs.selection.ensemble.bagging import MATCHED, Ensemble
 from gpufs.study.settings import Settings
 
 ENOUGH_LABELLINGS = 100

@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from gpufs.backend import DEVICES
-from gpufs.classify import CLASSIFIERS, Classifier
-from gpufs.classify.library import Custom
+from gpufs.core.resamples import RESAMPLINGS
 from gpufs.errors import InputError, unknown
+from gpufs.models import CLASSIFIERS, Classifier
+from gpufs.models.library import Custom
 from gpufs.names import make_unique
 from gpufs.parameters import (
     as_tuple,
@@ -19,11 +20,10 @@ from gpufs.parameters import (
     parse_bytes,
     parse_sizes,
 )
-from gpufs.resampling import RESAMPLINGS
 from gpufs.selection import METHODS
-from gpufs.selection.bagging import MATCHED
+from gpufs.selection.ensemble.bagging import MATCHED
+from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selection.method import Method
-from gpufs.selection.tally import AGGREGATES
 
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")

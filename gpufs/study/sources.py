@@ -4,9 +4,10 @@ from dataclasses import replace
 from os import PathLike
 from typing import Any, NamedTuple
 
-from gpufs.data import Dataset, Unavailable, load
+from gpufs.data import Dataset, Unavailable
 from gpufs.data.cohort import Cohort, load_cohort
 from gpufs.errors import InputError
+from gpufs.loading import load
 from gpufs.names import make_unique
 from gpufs.study.settings import DATA, Settings
 

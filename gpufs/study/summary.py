@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from gpufs.errors import warn
+from gpufs.runs.record import Record
 from gpufs.study.detail import MEASURES, STUDY_DETAIL, Tables, in_order
-from gpufs.study.record import Record
 
 VARIANT = ["dataset", "selector", "bags"]
 
@@ -21,7 +21,7 @@ def conclude(detail: Tables, record: Record) -> Tables:
         warn(message)
     tables = _summaries(detail) | detail
     if record["settings"]["signature"]:
-        from gpufs.study.signature.answer import conclude_signature
+        from gpufs.signature.answer import conclude_signature
 
         tables |= conclude_signature(tables, record)
     return tables

@@ -67,7 +67,7 @@ def test_a_device_table_stays_there_with_its_scores(traffic, monkeypatch, select
 
 
 def test_the_stand_in_refuses_host_arrays():
-    from gpufs.selection.ranking import order_keys
+    from gpufs.selection.ordering import order_keys
 
     device = StrictDevice()
     with pytest.raises(AssertionError, match="ndarray is not on the device"):

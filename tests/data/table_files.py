@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import io, sparse
 
-from gpufs.data import load
+from gpufs import load
 from gpufs.errors import InputError
 
 ODD_GENES = ["NA", "nan", "<script>", "$x^2$", "=1+1", "IL-2, long", 'say "hi"', "5'UTR", "0042"]

@@ -16,7 +16,8 @@ from numpy.lib import format as npy
 from scipy import io, sparse
 from table_files import WRITERS, random_table, refusal, save, write_h5ad, write_rows, write_workbook
 
-from gpufs.data import limits, load
+from gpufs import load
+from gpufs.data import limits
 
 SUFFIXES = [".csv", ".csv.gz", ".zip", ".xlsx", ".parquet", ".arff", ".mat", ".npz", ".gct"]
 SUFFIXES += [".h5ad", ".libsvm", ".tab"]

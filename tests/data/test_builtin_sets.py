@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gpufs.data import load
-from gpufs.data.synthetic import SYNTHETIC
+from gpufs import load
+from gpufs.data.sets.simulated import SYNTHETIC
 from gpufs.errors import InputError
 
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from gpufs.data import Dataset, load
+from gpufs import load
+from gpufs.data import Dataset
 from gpufs.data.cohort import load_cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*can be found in")

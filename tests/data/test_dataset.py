@@ -94,7 +94,7 @@ for name in ("colon", "leukemia", "srbct"):
 print(*set(sys.modules) - before)
 """
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "gpufs.data.embedded" in loaded
+    assert "gpufs.data.sets.embedded" in loaded
     assert "gpufs.backend" not in loaded
     heavy = {"pyarrow", "pooch", "h5py", "anndata", "scipy", "sklearn", "numba", "psutil"}
     assert not heavy & {name.split(".")[0] for name in loaded}

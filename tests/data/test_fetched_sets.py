@@ -11,8 +11,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
-from gpufs.data import Unavailable, load
-from gpufs.data.fetched import FETCHED
+from gpufs import load
+from gpufs.data import Unavailable
+from gpufs.data.sets.fetched import FETCHED
 
 FORMATS = Path(__file__).resolve().parents[2] / ".." / "shared" / "data" / "formats"
 CSV = b"MZ1,MZ2,Class\n0.5,1,b'Cancer'\n0.25,0,b'Normal'\n0.75,1,b'Cancer'\n"

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import io, sparse
 from table_files import random_table, refusal, save, write_h5ad, write_mat5, write_workbook
 
-from gpufs.data import load
+from gpufs import load
 from gpufs.errors import GpufsWarning
 
 GEO = """\

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from table_files import refusal, save
 
-from gpufs.data import load
+from gpufs import load
 from gpufs.errors import GpufsWarning
 
 TABLE = """\

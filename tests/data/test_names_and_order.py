@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from table_files import assert_same, refusal, save, write_workbook
 
-from gpufs.data import load
+from gpufs import load
 from gpufs.errors import GpufsWarning
 
 GENES = "gene,s1,s2,s3,s4\nA,1,2,3,4\nB,5,6,7,8\nC,9,10,11,12\n"

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from table_files import refusal, write_rows
 
-from gpufs.data import load
+from gpufs import load
 from gpufs.errors import GpufsWarning
 
 SHARED = Path(__file__).resolve().parents[2] / ".." / "shared" / "data"

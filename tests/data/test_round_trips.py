@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from table_files import WRITERS, assert_same, random_table, save, write_libsvm, write_rows
 
-from gpufs.data import load
-from gpufs.data.readers import cells
+from gpufs import load
+from gpufs.data.formats.delimited import cells
 
 SEEDS = range(int(os.environ.get("GPUFS_TEST_SEEDS", 8)))
 pytestmark = pytest.mark.filterwarnings("error::gpufs.errors.GpufsWarning")

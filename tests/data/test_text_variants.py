@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from table_files import assert_same, refusal, save, write_workbook
 
-from gpufs.data import load
+from gpufs import load
 
 BY_ROWS = """\
 sample,TP53,MYC,site,class

@@ -10,12 +10,12 @@ from tables import random_counts, random_table
 
 import gpufs
 from gpufs.backend import device_of, get_device, to_host
-from gpufs.batch import Batch
-from gpufs.resampling import Resamples
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import Table
 from gpufs.selection import METHODS
-from gpufs.selection.distances import distances
+from gpufs.selection.relief.distances import distances
 from gpufs.selectors.filters import MethodSelector
-from gpufs.table import Table
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 

@@ -9,13 +9,13 @@ from tables import random_counts, random_table
 
 import gpufs
 from gpufs.backend import choice, get_device
-from gpufs.batch import Batch
-from gpufs.classify import KNN, SVM, predict
-from gpufs.classify.split import Split
-from gpufs.resampling import Resamples
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.subsets import Subsets
+from gpufs.core.table import Table
+from gpufs.models import KNN, SVM, predict
+from gpufs.models.split import Split
 from gpufs.selection import METHODS
-from gpufs.subsets import Subsets
-from gpufs.table import Table
 
 
 def everything(n_resamples, n_features):

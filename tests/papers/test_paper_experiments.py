@@ -10,11 +10,11 @@ from omegaconf import OmegaConf
 from scipy import stats
 
 import gpufs
-from gpufs.data.loading import BUILT_IN
-from gpufs.data.synthetic import SYNTHETIC
+from gpufs.data.sets.simulated import SYNTHETIC
+from gpufs.loading import BUILT_IN
+from gpufs.report.papers import paired, single_bags
 from gpufs.report.study.outline import Outline
-from gpufs.report.study.page import page as study_page
-from gpufs.report.study.papers import paired, single_bags
+from gpufs.report.study.study_page import page as study_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from gpufs.measures.significance import corrected_t, holm, paired_t, wilcoxon
+from gpufs.metrics.paired_tests import corrected_t, holm, paired_t, wilcoxon
 
 TESTS = [paired_t, wilcoxon, lambda differences: corrected_t(differences, 10)]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import gpufs
-from gpufs.report.study.page import page
+from gpufs.report.study.study_page import page
 
 SAVED = Path(__file__).parents[1] / "reference/format_1"
 AWKWARD = [

@@ -20,8 +20,8 @@ from report_pages import (
 
 from gpufs.report import figures
 from gpufs.report.drawing import limits, look
-from gpufs.report.labels import fitted
-from gpufs.report.words import columns_taken
+from gpufs.report.formatting import columns_taken
+from gpufs.report.text_fit import fitted
 from gpufs.selection import METHODS
 
 

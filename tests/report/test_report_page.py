@@ -154,7 +154,7 @@ def test_a_sweep_is_a_table_in_a_notebook():
 
 def test_printing_results_loads_nothing_that_only_drawing_needs():
     check = f"""
-import pathlib, sys, gpufs, gpufs.study.signature.answer
+import pathlib, sys, gpufs, gpufs.signature.answer
 for kind in ("study", "signature", "sweep"):
     results = gpufs.load_results(pathlib.Path({str(SAVED)!r}, kind))
     assert str(results) and results._repr_html_()

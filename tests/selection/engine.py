@@ -4,11 +4,11 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gpufs.backend.cpu import CpuDevice
-from gpufs.batch import Batch
-from gpufs.resampling import Resamples
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import Table
 from gpufs.selection import METHODS
-from gpufs.selection.ranking import best_first
-from gpufs.table import Table
+from gpufs.selection.ordering import best_first
 
 
 def batch_of(X, y, categorical=None, counts=None, device=None):

@@ -9,8 +9,8 @@ from tables import random_counts, random_table
 
 from gpufs.backend.cpu import CpuDevice
 from gpufs.selection import METHODS
-from gpufs.selection.ranking import best_first, places
-from gpufs.selection.relieff import ReliefF
+from gpufs.selection.ordering import best_first, places
+from gpufs.selection.relief.relieff import ReliefF
 
 every_method = pytest.mark.parametrize("name", METHODS)
 

@@ -13,7 +13,7 @@ from tables import random_counts, random_table
 from weka import load_case
 
 from gpufs.errors import InputError
-from gpufs.selection.l1svm import L1SVM
+from gpufs.selection.embedded.l1svm import L1SVM
 
 
 def liblinear_objective(X, y, categorical, C):

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from weka import NAMES, load_case
 
 from gpufs.selection import METHODS
-from gpufs.selection.correlation import POOL, candidates, search
+from gpufs.selection.entropy.subset_search import POOL, candidates, search
 
 STATISTICS = {
     "info_gain": "info_gain",

@@ -8,8 +8,8 @@ from tables import random_table
 
 from gpufs.errors import InputError
 from gpufs.selection import METHODS
-from gpufs.selection.discretise import discretise
-from gpufs.selection.relieff import ReliefF
+from gpufs.selection.entropy.discretise import discretise
+from gpufs.selection.relief.relieff import ReliefF
 
 every_method = pytest.mark.parametrize("name", METHODS)
 subset_methods = pytest.mark.parametrize("name", ["cfs", "fcbf"])

@@ -13,9 +13,10 @@ from tables import KINDS, random_counts, random_table
 from gpufs.backend import Scratch, kernels
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.kernels import share
-from gpufs.selection import METHODS, relieff
+from gpufs.selection import METHODS
 from gpufs.selection.method import Evaluation
-from gpufs.selection.ranking import best_first
+from gpufs.selection.ordering import best_first
+from gpufs.selection.relief import relieff
 
 
 class StrictDevice(CpuDevice):

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from tables import KINDS, random_counts, random_table
 
 from gpufs.backend.cpu import CpuDevice
-from gpufs.selection import relieff
-from gpufs.selection.distances import distances, roughly
+from gpufs.selection.relief import relieff
+from gpufs.selection.relief.distances import distances, roughly
 
 
 def check(monkeypatch, batch, n_neighbors=10):

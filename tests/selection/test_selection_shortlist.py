@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from tables import KINDS, random_counts, random_table
 
 from gpufs.backend.cpu import CpuDevice
-from gpufs.selection import relieff
-from gpufs.selection.shortlist import pays, shortlist
+from gpufs.selection.relief import relieff
+from gpufs.selection.relief.shortlist import pays, shortlist
 
 
 def check(monkeypatch, batch, n_neighbors=10):

@@ -5,11 +5,11 @@ from tables import random_counts, random_table
 
 import gpufs
 from gpufs.backend.cpu import CpuDevice
-from gpufs.batch import Batch
-from gpufs.resampling import Resamples, Units
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples, Units
+from gpufs.core.table import Table
 from gpufs.selection import METHODS
-from gpufs.selection.bagging import Ensemble, tallies
-from gpufs.table import Table
+from gpufs.selection.ensemble.bagging import Ensemble, tallies
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 

@@ -13,10 +13,10 @@ from tables import random_counts, random_table
 
 import gpufs
 from gpufs.backend.cpu import CpuDevice
-from gpufs.batch import Batch
-from gpufs.resampling import Resamples, Units
-from gpufs.selection.ranks import rank_shares
-from gpufs.table import Table
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples, Units
+from gpufs.core.table import Table
+from gpufs.selection.kruskal_wallis import rank_shares
 
 LIMMA = json.loads((Path(__file__).parents[1] / "reference/limma.json").read_text())
 LATER = [gpufs.Stable, gpufs.ModeratedF, gpufs.MRMR, gpufs.MultiSURF]

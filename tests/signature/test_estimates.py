@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.stats import binomtest, false_discovery_control
 from sklearn.metrics import roc_auc_score
 
-from gpufs.measures.estimates import accuracy_interval, auc, margins, q_values
-from gpufs.resampling import Units
-from gpufs.study.signature.choice import Candidates
+from gpufs.core.resamples import Units
+from gpufs.metrics.estimates import accuracy_interval, auc, margins, q_values
+from gpufs.signature.candidates import Candidates
 
 
 @pytest.mark.parametrize("right", [0, 7, 15])

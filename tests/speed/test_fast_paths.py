@@ -9,10 +9,10 @@ from tables import random_table
 import gpufs
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.sorting import number_levels, sort_columns
-from gpufs.batch import Batch
-from gpufs.resampling import Resamples
-from gpufs.selection.ranks import rank_shares
-from gpufs.table import Table
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import Table
+from gpufs.selection.kruskal_wallis import rank_shares
 
 
 def awkward_columns(n):
@@ -74,5 +74,5 @@ def test_merging_mutual_neighbours_changes_no_score(selector, block_bytes, monke
     model = selector(categorical_features=categorical)
     merged = model.score_resamples(X, y, counts)
     for module in ("relieff", "multisurf"):
-        monkeypatch.setattr(f"gpufs.selection.{module}.count_pairs_once", lambda *_: None)
+        monkeypatch.setattr(f"gpufs.selection.relief.{module}.count_pairs_once", lambda *_: None)
     assert_allclose(model.score_resamples(X, y, counts), merged, rtol=0, atol=1e-14)

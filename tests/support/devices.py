@@ -19,8 +19,8 @@ from gpufs.backend.device import Device, Scratch
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel
 from gpufs.backend.sorting import midranks
-from gpufs.classify import CLASSIFIERS
-from gpufs.classify.library import LibraryClassifier
+from gpufs.models import CLASSIFIERS
+from gpufs.models.library import LibraryClassifier
 from gpufs.selection import METHODS
 
 BUILT_IN = [name for name, kind in CLASSIFIERS.items() if not issubclass(kind, LibraryClassifier)]
@@ -125,10 +125,12 @@ def launch_everything(device="cuda"):
     expected = rankdata(X, axis=0, nan_policy="omit")
     np.testing.assert_array_equal(on.get(midranks(on, on.put(X))), expected)
     results = [study(mixed_data(1, 24, 12), device, k=[2, 3, 5], bags=[0, 2], **small)]
-    with mock.patch("gpufs.selection.relieff.WIDE", 1):  # the way of wide tables
+    with mock.patch("gpufs.selection.relief.relieff.WIDE", 1):  # the way of wide tables
         plain = mixed_data(2, 36, 10, 2, kinds=("numeric", "tied"))
         results.append(study(plain, device, k="matched", **small))
-    with mock.patch("gpufs.selection.relieff.pays", return_value=True):  # the way of tall tables
+    with mock.patch(
+        "gpufs.selection.relief.relieff.pays", return_value=True
+    ):  # the way of tall tables
         keys = {"selectors": ["relieff"], "relieff": {"n_neighbors": 2}, "classifiers": LIBRARY}
         few_trees = {"random_forest": {"n_estimators": 2}}
         results.append(study(mixed_data(3, 20, 6, 2), device, k=3, **keys, **few_trees, **small))

@@ -4,11 +4,10 @@ import math
 
 import pandas as pd
 
-from gpufs.data.wording import counted
-from gpufs.report import words
+from gpufs.phrases import counted
+from gpufs.report.formatting import OPTIMISTIC, bagged, joined, number, percent, points
 from gpufs.report.page import Finding
 from gpufs.report.study.outline import Outline
-from gpufs.report.words import OPTIMISTIC, joined, number, percent, points
 
 MOST_NAMED = 4  # with more datasets, a sentence names only the extremes
 MANY_ZEROS = 0.1  # of the selected features
@@ -125,21 +124,21 @@ def _bagging(study: Outline) -> str:
     def level(bags: int) -> str:
         null = by_bags["jaccard_null"][bags]
         beside = number(null) if study.has_null else "not measured"
-        return f"{number(by_bags['jaccard'][bags])} with {words.bagged(bags)} (shuffled: {beside})"
+        return f"{number(by_bags['jaccard'][bags])} with {bagged(bags)} (shuffled: {beside})"
 
     def tally(bags: int) -> str:
         steadier = (stability[most] - stability[bags] > SAME_STABILITY).sum()
-        return f"than with {words.bagged(bags)} in {steadier} of {counted(len(stability), 'case')}"
+        return f"than with {bagged(bags)} in {steadier} of {counted(len(stability), 'case')}"
 
     text = (
         f"Mean stability is {level(most)}, against {joined(map(level, others))}. "
-        f"With {words.bagged(most)}, lists are steadier {joined(map(tally, others))}."
+        f"With {bagged(most)}, lists are steadier {joined(map(tally, others))}."
     )
     if study.classifiers:
         change = by_bags["accuracy"][most] - by_bags["accuracy"][others[0]]
         text += (
             f" {study.accuracy_label} differs by {points(change)} points from that with "
-            f"{words.bagged(others[0])}."
+            f"{bagged(others[0])}."
         )
     return text
 

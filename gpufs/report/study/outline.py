@@ -4,9 +4,9 @@ from functools import cached_property
 
 import pandas as pd
 
-from gpufs.report import words
+from gpufs.report import formatting
+from gpufs.runs.record import Record
 from gpufs.study.detail import Tables
-from gpufs.study.record import Record
 from gpufs.study.summary import VARIANT, in_folds
 
 USUAL_SIZE = 50
@@ -39,7 +39,7 @@ class Outline:
         self.has_curves = any(len(sizes) > 1 for sizes in self.sizes.values())
 
     def title(self, method: str, bags: int = 0) -> str:
-        return words.titled(self.record, method, bags)
+        return formatting.titled(self.record, method, bags)
 
     def baseline(self, dataset: str) -> float:
         """The accuracy of always guessing the largest class."""
@@ -85,7 +85,7 @@ class Outline:
 
     @property
     def accuracy_label(self) -> str:
-        return "Accuracy" if self.protocol == "part" else f"Accuracy, {words.OPTIMISTIC}"
+        return "Accuracy" if self.protocol == "part" else f"Accuracy, {formatting.OPTIMISTIC}"
 
     @cached_property
     def quoted_sizes(self) -> str:
@@ -100,7 +100,7 @@ class Outline:
 
     @property
     def quoted_at(self) -> str:
-        bags = "" if self.bags == [0] else f", with {words.bagged(self.bags[0])}"
+        bags = "" if self.bags == [0] else f", with {formatting.bagged(self.bags[0])}"
         return self.quoted_sizes + bags
 
 

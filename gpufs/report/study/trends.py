@@ -8,13 +8,21 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pandas as pd
 
-from gpufs.report import words
+from gpufs.report import formatting
 from gpufs.report.charts import Level, Series, curves, dots, lines_by
 from gpufs.report.drawing import limits, look
+from gpufs.report.formatting import (
+    GAP,
+    JACCARD,
+    OPTIMISTIC,
+    SHUFFLED,
+    SIZE,
+    STABILITY,
+    stability_cells,
+)
 from gpufs.report.page import Gallery, Listing, Plot, Section, first_open
 from gpufs.report.study.findings import SAME_STABILITY
 from gpufs.report.study.outline import Outline, by_protocol
-from gpufs.report.words import GAP, JACCARD, OPTIMISTIC, SHUFFLED, SIZE, STABILITY, stability_cells
 from gpufs.study.summary import VARIANT
 
 Plots = Iterator[tuple[int, Plot]]  # each with its number of bags
@@ -103,7 +111,7 @@ def _stability_plots(study: Outline, dataset: str, own: pd.DataFrame) -> Plots:
         yield study.bags[0], Plot(("stability", dataset), figure)
         return
     for bags, part in own.groupby("bags"):
-        title = dataset + (f": {words.bagged(bags)}" if bags else "")
+        title = dataset + (f": {formatting.bagged(bags)}" if bags else "")
         series = lines_by(part, "selector", study.title)
         figure = curves(title, SIZE, JACCARD, series, span=(0, 1), companion=SHUFFLED)
         yield bags, Plot(("stability", dataset, f"bags{bags}"), figure)
@@ -119,7 +127,7 @@ def gap_section(study: Outline) -> list[Section]:
             "gap",
             "Selection bias",
             f"Accuracy under {OPTIMISTIC} minus accuracy under PART, with "
-            f"{words.bagged(study.bags[0])}."
+            f"{formatting.bagged(study.bags[0])}."
             + (" Curves are means over the classifiers." if study.has_curves else ""),
             _galleries(study, rows.assign(value=100 * rows["gap"]), _gap_plots),
             help=[
@@ -150,12 +158,14 @@ def bagging_section(study: Outline) -> list[Section]:
     if len(study.bags) < 2:
         return []
     means = study.variants.groupby(["bags", "selector"]).mean(numeric_only=True)
-    by_bags = {words.bagged(n).capitalize(): means.xs(n).loc[study.selectors] for n in study.bags}
+    by_bags = {
+        formatting.bagged(n).capitalize(): means.xs(n).loc[study.selectors] for n in study.bags
+    }
     names = {"Selector": [study.title(name) for name in study.selectors]}
     worded = {STABILITY: {label: list(stability_cells(rows)) for label, rows in by_bags.items()}}
     if study.classifiers:
         worded[study.accuracy_label] = {
-            label: list(rows["accuracy"].map(words.percent)) for label, rows in by_bags.items()
+            label: list(rows["accuracy"].map(formatting.percent)) for label, rows in by_bags.items()
         }
     return [
         Section(
@@ -194,7 +204,7 @@ def _galleries(
         for bags, plot in plots(study, str(dataset), own):
             by_bags[bags].append(plot)
     return first_open(by_bags.pop(study.bags[0])) + [
-        Gallery(more, f"With {words.bagged(bags)}", folded=True)
+        Gallery(more, f"With {formatting.bagged(bags)}", folded=True)
         for bags, more in by_bags.items()
         if more
     ]

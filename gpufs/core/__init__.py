@@ -1,0 +1,1 @@
+"""The types that all the work shares: outcomes, tables, resamples and subsets."""

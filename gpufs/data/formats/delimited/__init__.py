@@ -1,0 +1,1 @@
+"""Delimited text: its records, its layout and its cells."""

@@ -1,0 +1,1 @@
+"""All guessing about a file: its orientation, ids, annotations, label and features."""

@@ -1,0 +1,1 @@
+"""The built-in sets: embedded, fetched on request, or simulated."""

@@ -1,0 +1,1 @@
+"""Scores of predictions, the stability of subsets, and tests of both."""

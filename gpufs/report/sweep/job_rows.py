@@ -1,0 +1,66 @@
+"""A sweep's merged tables, as one row for each set, selector, job and size."""
+
+import pandas as pd
+
+from gpufs.report import formatting
+from gpufs.report.study.outline import USUAL_SIZE
+from gpufs.runs.record import Record
+from gpufs.runs.sweep import job_title
+from gpufs.study.detail import Tables
+
+ROW = ["dataset", "selector", "job", "bags"]
+
+
+def compared(tables: Tables, record: Record) -> pd.DataFrame:
+    """Stability beside accuracy, which is PART's wherever a job has it; not for signatures.
+
+    `variant` names a row's selector, and `setting` its job.
+    """
+    if not tables:
+        return pd.DataFrame()
+    accuracy = tables["accuracy"]
+    has_part = (~accuracy["optimistic"]).groupby(accuracy["job"]).transform("any")
+    scores = accuracy[~accuracy["optimistic"] | ~has_part].groupby([*ROW, "k"], sort=False)
+    rows = tables["stability"].join(scores[["accuracy", "optimistic"]].mean(), on=[*ROW, "k"])
+    if "answer" in tables:
+        rows = rows[~rows["job"].isin(tables["answer"]["job"])]
+    if rows.empty:
+        return rows
+    return rows.assign(
+        dataset=_datasets(rows), variant=_variants(rows, record), setting=_settings(rows, record)
+    )
+
+
+def quoted(rows: pd.DataFrame) -> pd.DataFrame:
+    """Those nearest the usual size, with each selector's jobs together."""
+    distance = (rows["size"] - USUAL_SIZE).abs()
+    nearest = rows.loc[distance.groupby([rows[key] for key in ROW], sort=False).idxmin()]
+    place = nearest.groupby(["dataset", "variant"], sort=False).ngroup()
+    sets = nearest.groupby("dataset", sort=False).ngroup()
+    return nearest.assign(place=place, set=sets).sort_values(["set", "place"], kind="stable")
+
+
+def _datasets(rows: pd.DataFrame) -> pd.Series:
+    """Two files may have one name, and are then called by their paths."""
+    if "data" not in rows:
+        return rows["dataset"]
+    shared = rows.groupby("dataset")["data"].transform("nunique") > 1
+    one_set = rows.groupby("data")["dataset"].transform("nunique") == 1
+    full = rows["data"].where(one_set, rows["data"] + ": " + rows["dataset"])
+    return rows["dataset"].mask(shared, full)
+
+
+def _variants(rows: pd.DataFrame, record: Record) -> list[str]:
+    """Swept bags are part of the setting instead."""
+    swept = "bags" in record["sweep"]["keys"]
+    pairs = zip(rows["selector"], rows["bags"], strict=True)
+    return [formatting.titled(record, selector, 0 if swept else bags) for selector, bags in pairs]
+
+
+def _settings(rows: pd.DataFrame, record: Record) -> pd.Series:
+    names = {}
+    for job in record["sweep"]["jobs"]:
+        values = [f"{key}={value}" for key, value in job["values"].items() if key != "data"]
+        names[job_title(job | {"shards": 1})] = ", ".join(values) or "as set"
+    setting = rows["job"].map(names)
+    return setting.mask(rows["optimistic"] == 1, setting + f", {formatting.OPTIMISTIC}")

@@ -1,0 +1,1 @@
+"""Runs on disk: their folders and records, resuming, sweeps and memory budgets."""

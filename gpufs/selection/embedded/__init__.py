@@ -1,0 +1,1 @@
+"""Methods that take their scores from a fitted model."""

@@ -1,0 +1,1 @@
+"""Any method on many bags, and the combining of their answers."""

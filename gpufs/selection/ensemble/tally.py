@@ -1,0 +1,131 @@
+"""What an ensemble keeps of its bags, and the subsets that follow from it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpufs.backend import Array, Device
+from gpufs.core.subsets import Subsets
+from gpufs.selection.ensemble.voting import Election, elect, listed, named
+from gpufs.selection.method import Evaluation
+from gpufs.selection.ordering import best_first, order_keys, places
+
+AGGREGATES = ("vote", "mean", "rank")
+
+
+def marks(device: Device, evaluation: Evaluation, aggregate: str, depth: int) -> Array | None:
+    """What each bag hands in beside its scores: a ballot, its places for all features, or None."""
+    if evaluation.chosen is not None:
+        return listed(device, evaluation.chosen)[0]
+    if aggregate == "vote":
+        return best_first(device, evaluation.scores, evaluation.finer, depth)
+    if aggregate == "rank":
+        return places(device, best_first(device, evaluation.scores, evaluation.finer))
+    return None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums over the bags so far, each (n_resamples, n_features). A plain selector is one bag.
+
+    Bags are added one at a time and in order, so the sums do not depend on the block size.
+    """
+
+    device: Device
+    aggregate: str
+    n_bags: int = 0
+    scores: Array = None
+    finer: Array = None
+    places: Array = None
+    ballots: tuple[Array, ...] = ()
+
+    def plus(self, scores: Array, finer: Array, marks: Array | None) -> "Tally":
+        def added(total: Array, term: Array) -> Array:
+            return term if total is None else total + term
+
+        return replace(
+            self,
+            n_bags=self.n_bags + 1,
+            scores=added(self.scores, scores),
+            finer=added(self.finer, finer),
+            places=added(self.places, marks) if self.aggregate == "rank" else None,
+            ballots=(*self.ballots, marks) if self.aggregate == "vote" else (),
+        )
+
+    def subsets(self, sizes: np.ndarray | None) -> Subsets:
+        """At `sizes`, (n_resamples, n_sizes); or with None, at the bags' median size."""
+        device, xp = self.device, self.device.xp
+        if self.aggregate != "vote":
+            assert sizes is not None
+            depth = int(sizes.max())
+            if self.aggregate == "mean":
+                order = best_first(device, self.scores, self.finer, depth)
+            else:
+                order = self._order(-self.places)[:, :depth]
+            return Subsets.nested(device.get(order), sizes, self._mean_scores(order))
+        candidates, votes, elected, *_ = self._election(sizes)
+        ever = xp.any(elected, axis=1)
+        standing = xp.where(elected[:, -1, :], votes[:, -1, :], 0) + xp.astype(ever, xp.int32)
+        n_places = int(xp.max(xp.count_nonzero(ever, axis=1)))
+        kept = xp.argsort(-standing, axis=1, stable=True)[:, :n_places]
+        features = xp.clip(xp.take_along_axis(candidates, kept, axis=1), min=0)
+        inside = xp.take_along_axis(elected, kept[:, None, :], axis=2)
+        return Subsets(device.get(features), device.get(inside), self._mean_scores(features))
+
+    def standing(self, sizes: np.ndarray | None) -> Array:
+        """Every feature's share of the votes at one size, its mean score, or minus its mean rank.
+
+        One bag has its own scores.
+        """
+        if self.n_bags == 1:
+            return self.scores
+        if self.aggregate == "mean":
+            return self.scores / self.n_bags
+        xp = self.device.xp
+        if self.aggregate == "rank":
+            return -1.0 - xp.astype(self.places, xp.float64) / self.n_bags
+        return xp.astype(self._votes(sizes), xp.float64) / self.n_bags
+
+    def mask(self, sizes: np.ndarray | None) -> Array:
+        """(n_resamples, n_features) booleans, at one size."""
+        subsets, device = self.subsets(sizes), self.device
+        features = device.put(np.where(subsets.inside[:, 0], subsets.features, -1))
+        return named(device, features[:, None, :], self.scores.shape[1])
+
+    def order(self, sizes: np.ndarray | None) -> Array:
+        """All features, best first, at one size."""
+        if self.aggregate == "mean":
+            return best_first(self.device, self.scores, self.finer)
+        return self._order(-self.places if self.aggregate == "rank" else self._votes(sizes))
+
+    def _votes(self, sizes: np.ndarray | None) -> Array:
+        """(n_resamples, n_features) int32."""
+        xp, election = self.device.xp, self._election(sizes)
+        votes = xp.take_along_axis(election.votes[:, -1, :], election.numbers, axis=1)
+        return xp.where(election.named, votes, 0)
+
+    def _order(self, standing: Array) -> Array:
+        """All features by a whole-numbered standing, and by mean score among equals."""
+        xp = self.device.xp
+        order = best_first(self.device, self.scores, self.finer)
+        refined = xp.argsort(-xp.take_along_axis(standing, order, axis=1), axis=1, stable=True)
+        return xp.take_along_axis(order, refined, axis=1)
+
+    def _election(self, sizes: np.ndarray | None) -> Election:
+        device, xp = self.device, self.device.xp
+        length = max(ballot.shape[1] for ballot in self.ballots)
+        ballots = device.zeros((self.scores.shape[0], self.n_bags, length), "int64") - 1
+        for bag, ballot in enumerate(self.ballots):
+            ballots[:, bag, : ballot.shape[1]] = ballot
+        if sizes is None:
+            lengths = device.get(xp.count_nonzero(ballots >= 0, axis=2))
+            seats = np.ceil(np.median(lengths, axis=1, keepdims=True))
+            depths = np.full(seats.shape, length)
+        else:
+            depths = seats = sizes
+        keys = order_keys(device, self.scores, self.finer)
+        return elect(device, ballots, keys, device.put(depths, "int64"), device.put(seats, "int64"))
+
+    def _mean_scores(self, features: Array) -> np.ndarray:
+        sums = self.device.xp.take_along_axis(self.scores, features, axis=1)
+        return self.device.get(sums) / self.n_bags

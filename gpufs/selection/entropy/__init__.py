@@ -1,0 +1,1 @@
+"""Methods on columns that are cut into bins."""

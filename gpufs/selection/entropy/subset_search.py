@@ -1,0 +1,213 @@
+"""CFS and FCBF: subsets of relevant features that are not redundant with each other."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufs.backend import Array, Scratch
+from gpufs.backend.kernels import at, leader, routine, share, store, sync, team_kernel, team_sum
+from gpufs.core.batch import Batch
+from gpufs.core.table import Table
+from gpufs.selection.entropy.discretise import TINY, UNCERTAINTY, discretise
+from gpufs.selection.entropy.rankers import EntropyMethod, ranked_by
+from gpufs.selection.entropy.redundancy import BitSets, bit_sets, uncertainty
+from gpufs.selection.method import Evaluation
+from gpufs.selection.ordering import best_first
+
+POOL = 50  # features that the forward search draws on; a subset of them fits one int64
+QUEUE = 5  # subsets waiting to be extended
+PATIENCE = 5  # steps without a better subset before the search stops
+IMPROVEMENT = 1e-5  # by which a merit must beat the best so far
+FCBF_MARGIN = 1e-8
+
+
+class Candidates(NamedTuple):
+    sets: BitSets
+    relevance: Array  # (n_resamples, n_features): symmetrical uncertainty with the class
+    order: Array  # (n_resamples, depth): best first, at least as deep as the relevant features
+
+
+def candidates(batch: Batch) -> Candidates:
+    xp = batch.device.xp
+    ranked = ranked_by(UNCERTAINTY, batch)
+    depth = max(1, int(xp.max(xp.count_nonzero(ranked.scores, axis=1))))
+    order = best_first(batch.device, ranked.scores, ranked.finer, depth)
+    return Candidates(bit_sets(batch, batch.shared(discretise)), ranked.scores, order)
+
+
+class SubsetMethod(EntropyMethod):
+    chooses_size = True
+    statistic = UNCERTAINTY
+
+    @abstractmethod
+    def choose(self, batch: Batch, found: Candidates) -> Array: ...
+
+    def evaluate(self, batch: Batch) -> Evaluation:
+        return replace(super().evaluate(batch), chosen=self.choose(batch, batch.shared(candidates)))
+
+    def bytes_per_resample(self, table: Table) -> float:
+        n_sets = 3 * table.n_features + table.n_indicators
+        return (
+            super().bytes_per_resample(table)
+            + 32 * table.n_features
+            + n_sets * (16 + table.n_samples / 8)
+        )
+
+
+@dataclass(frozen=True)
+class CFS(SubsetMethod):
+    title = "CFS"
+
+    def choose(self, batch: Batch, found: Candidates) -> Array:
+        return search(batch, found, found.order[:, : min(POOL, found.order.shape[1])])
+
+
+@dataclass(frozen=True)
+class FCBF(SubsetMethod):
+    title = "FCBF"
+
+    def choose(self, batch: Batch, found: Candidates) -> Array:
+        return search(batch, found, None)
+
+
+def search(batch: Batch, found: Candidates, pool: Array | None) -> Array:
+    """(n_resamples, n_features) booleans: CFS's subsets given an ordered `pool`, else FCBF's."""
+    device = batch.device
+    chosen = device.zeros(found.relevance.shape, "bool")
+    device.launch(
+        _search,
+        batch.n_resamples,
+        *found.sets,
+        device.xp.sum(batch.class_sizes, axis=1),
+        *(found.relevance, found.order, pool is not None, found.order if pool is None else pool),
+        chosen,
+        Scratch((found.order.shape[1],), "int64"),
+        Scratch((POOL + 1, POOL)),
+        Scratch((QUEUE + 1,)),
+        Scratch((QUEUE + 1,), "int64"),
+    )
+    return chosen
+
+
+@routine
+def _single(value: float) -> float:
+    """CFS works with correlations rounded to float32, whose sums in float64 are exact."""
+    return np.float64(np.float32(value))
+
+
+@routine
+def _cfs_correlation(value: float) -> float:
+    """CFS counts two features that share no information as fully redundant."""
+    return _single(value) if abs(value) >= TINY else 1.0
+
+
+@team_kernel
+def _search(
+    b: int, slot: int, bits: Array, first: Array, n_bins: Array, entropy: Array, f: Array,
+    n_draws: Array, all_relevance: Array, orders: Array, cfs: bool, pools: Array, all_chosen: Array,
+    all_waiting: Array, all_pairs: Array, merits: Array, subsets: Array,
+) -> None:  # fmt: skip
+    """Walk down the order, choosing each feature that no chosen one has made redundant.
+
+    CFS starts that walk, its locally predictive step, from the subset of its forward search.
+    """
+    columns = (bits[b], first[b], n_bins[b], entropy[b], f, n_draws[b])
+    relevance, order, pool, chosen = all_relevance[b], orders[b], pools[b], all_chosen[b]
+    waiting, pairs = all_waiting[slot], all_pairs[slot]
+    n_relevant = 0
+    while n_relevant < len(order) and relevance[order[n_relevant]] > (TINY if cfs else 0.0):
+        n_relevant += 1
+    if n_relevant == 0:
+        store(chosen, order[0], True)
+        return
+
+    n_pool = min(n_relevant, POOL) if cfs else 0
+    for pair in share(n_pool * n_pool):
+        i, j = divmod(pair, n_pool)
+        if i < j:
+            pairs[i, j] = pairs[j, i] = _cfs_correlation(uncertainty(*columns, pool[i], pool[j]))
+        elif i == j:
+            pairs[i, i] = _single(relevance[pool[i]])
+    sync()
+    if cfs and leader():
+        subset = _forward_search(pairs, n_pool, merits[slot], subsets[slot])
+        for i in range(n_pool):
+            chosen[pool[i]] = subset >> i & 1 != 0
+    sync()
+    for place in share(n_relevant):
+        waiting[place] = -1 if chosen[order[place]] else order[place]
+    sync()
+
+    step, n_waiting = 0, n_relevant
+    while n_waiting:
+        if step < n_pool:  # first the searched subset, then the walk
+            feature, step = pool[step], step + 1
+            if not chosen[feature]:
+                continue
+        else:
+            feature = waiting[0]
+            store(chosen, feature, True)
+        n_kept = 0.0
+        for place in share(n_waiting):
+            later = waiting[place]
+            if later >= 0:
+                shared = uncertainty(*columns, feature, later)
+                if cfs:
+                    shared = _cfs_correlation(shared)
+                    redundant = (shared > _single(relevance[at(later)])) | (shared >= 1 - TINY)
+                else:
+                    redundant = shared > relevance[at(later)] - FCBF_MARGIN
+                redundant |= later == feature
+                waiting[place] = -1 if redundant else later
+                n_kept += not redundant
+        sync()
+        if leader():
+            kept = 0
+            for place in range(n_waiting):
+                waiting[at(kept)] = later = waiting[place]
+                kept += later >= 0
+        n_waiting = int(team_sum(n_kept))
+        sync()
+
+
+@routine
+def _forward_search(pairs: Array, n_pool: int, merits: Array, subsets: Array) -> int:
+    """Best-first search for the subset of the pool, as bits, with the highest merit.
+
+    The diagonal of `pairs` holds the correlations with the class; its last row is scratch.
+    """
+    links = pairs[POOL]  # each feature's summed correlation with the subset being extended
+    merits[0], subsets[0], n_queued = 0.0, 0, 1
+    best, best_merit, stale = 0, 0.0, 0
+    while stale < PATIENCE and n_queued:
+        parent = subsets[0]
+        n_queued -= 1
+        for place in range(n_queued):
+            merits[place], subsets[place] = merits[place + 1], subsets[place + 1]
+        for i in range(n_pool):
+            links[i] = 0.0
+        relevance, spread = 0.0, 0.0
+        for member in range(n_pool):
+            if parent >> member & 1:
+                relevance += pairs[member, member]
+                spread += 1 + 2 * links[member]
+                for i in range(n_pool):
+                    links[i] += pairs[member, i]
+        stale += 1
+        for i in range(n_pool):
+            if parent >> i & 1:
+                continue
+            child = parent | 1 << i
+            merit = (relevance + pairs[i, i]) / math.sqrt(spread + 1 + 2 * links[i])
+            if merit - best_merit > IMPROVEMENT:
+                best, best_merit, stale = child, merit, 0
+            place = n_queued  # behind its equals; the entry pushed past the end is dropped
+            while place > 0 and merits[place - 1] < merit:
+                merits[place], subsets[place] = merits[place - 1], subsets[place - 1]
+                place -= 1
+            merits[place], subsets[place] = merit, child
+            n_queued = min(n_queued + 1, QUEUE)
+    return best

@@ -1,0 +1,1 @@
+"""Methods that compare each sample with its neighbours."""

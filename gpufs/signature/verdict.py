@@ -1,0 +1,111 @@
+"""A signature's verdict and its methods paragraph."""
+
+from typing import Any
+
+from gpufs.phrases import counted
+from gpufs.runs.record import Record
+from gpufs.signature.fitting import N_SPLITS
+from gpufs.signature.listing import FEWEST_LABELLINGS
+
+LEVEL = 0.05
+
+CITATIONS = {
+    "nested": "Varma and Simon 2006, BMC Bioinformatics 7:91",
+    "one standard error": "Breiman, Friedman, Olshen and Stone 1984, Classification and "
+    "Regression Trees",
+    "interval": "Clopper and Pearson 1934, Biometrika 26:404",
+    "permutation": "Ojala and Garriga 2010, J Mach Learn Res 11:1833",
+    "statistic": "Kruskal and Wallis 1952, J Am Stat Assoc 47:583",
+    "fdr": "Benjamini and Hochberg 1995, J R Stat Soc B 57:289",
+    "dlda": "Dudoit, Fridlyand and Speed 2002, J Am Stat Assoc 97:77",
+    "moderated_f": "Smyth 2004, Stat Appl Genet Mol Biol 3:3",
+    "mrmr": "Ding and Peng 2005, J Bioinform Comput Biol 3:185",
+    "multisurf": "Urbanowicz et al. 2018, J Biomed Inform 85:168",
+}
+
+
+def verdict(summary: dict[str, Any], record: Record) -> str:
+    """It follows p alone."""
+    p, batched = summary["p_value"], bool(record["datasets"][0]["n_batches"])
+    n_permutations, ways = record["settings"]["permutations"], summary["n_labellings"]
+    if ways < FEWEST_LABELLINGS:
+        reason = (
+            "the label can't be told from the batch. Within the batches, the labels"
+            if batched
+            else "there are too few independent samples. The labels"
+        )
+        return (
+            f"No verdict, and no p or q: {reason} can be arranged in only {counted(ways, 'way')}, "
+            f"and a test needs {FEWEST_LABELLINGS}."
+        )
+    if p is None or (1 + n_permutations) * LEVEL < 1:
+        return f"No verdict: {counted(n_permutations, 'permutation')} can't show signal. Use 999."
+    beyond = " beyond the batches" * batched
+    shuffled = "labels shuffled within batches" if batched else "shuffled labels"
+    if p > LEVEL:
+        return (
+            f"No evidence of signal{beyond} (p = {p:.2g}): {shuffled} often do as well. The list "
+            "may be chance alone, and should not be used as a signature."
+        )
+    return (
+        f"There is evidence of signal{beyond} (p = {p:.2g}): the classes are told apart better "
+        f"than {shuffled} are."
+    )
+
+
+def methods(summary: dict[str, Any], record: Record) -> tuple[str, list[str]]:
+    """The paragraph, and its sources."""
+    settings, data, titles, used = record["settings"], record["datasets"][0], record["titles"], []
+
+    def cite(topic: str) -> str:
+        if topic not in CITATIONS:
+            return ""
+        used.append(CITATIONS[topic])
+        return f" ({_short(CITATIONS[topic])})"
+
+    selectors = ", ".join(titles[name] + cite(name) for name in settings["selectors"])
+    model = settings["classifiers"][0]
+    sizes = settings["k"] if isinstance(settings["k"], str) else _sizes(settings["k"], data)
+    bagged = f", each with {settings['bags']} bags," * (settings["bags"] != [0])
+    parts = [
+        f"The signature was found with gpufs {record['versions']['gpufs']} (seed "
+        f"{settings['seed']}) in {data['n_samples']} samples and {data['n_features']} features.",
+        f"The values were first transformed by {settings['transform']}."
+        * bool(settings["transform"]),
+        f"Candidate selectors ({selectors}){bagged} and list sizes ({sizes}) were compared by the "
+        f"balanced accuracy of {titles[model]}{cite(model)} in "
+        f"{counted(settings['repeats'], 'repeat')} of stratified {data['n_folds']}-fold "
+        "cross-validation, with selection inside each fold. The shortest list within one standard "
+        f"error of the best was kept{cite('one standard error')}, from the steadier selector among "
+        f"equals: {counted(summary['k'], 'feature')} by {titles[summary['selector']]}.",
+        f"Accuracy was estimated by nested cross-validation{cite('nested')}, which repeated that "
+        "choice within each outer training fold. Its approximate 95% interval is a binomial one"
+        f"{cite('interval')} on half the effective number of independent samples.",
+    ]
+    if data["n_units"] < data["n_samples"]:
+        parts.append(f"Samples were split and shuffled in {data['n_units']} whole groups.")
+    if summary["p_value"] is not None:
+        within = " within batches" * bool(data["n_batches"])
+        parts.append(
+            f"The best candidate's cross-validated score was tested against "
+            f"{counted(settings['permutations'], 'permutation')} of the labels{within}, each "
+            f"analysed alike{cite('permutation')}. Each listed feature's Kruskal-Wallis statistic"
+            f"{cite('statistic')} was compared with those of all features under these "
+            f"permutations, and q values were adjusted over all features{cite('fdr')}, with p = 1 "
+            "for those not listed."
+        )
+    parts.append(
+        "Stability is the mean Jaccard index between the lists from two disjoint halves of the "
+        f"samples, over {N_SPLITS} splits."
+    )
+    return " ".join(filter(None, parts)), used
+
+
+def _short(citation: str) -> str:
+    """Up to its year."""
+    return citation[: next(i for i, c in enumerate(citation) if c.isdigit()) + 4]
+
+
+def _sizes(k: list[int], data: Record) -> str:
+    sizes = sorted({min(size, data["n_features"]) for size in k})
+    return ", ".join(map(str, sizes)) if len(sizes) <= 12 else f"{sizes[0]} to {sizes[-1]}"

@@ -1,0 +1,1 @@
+"""Optimisers, as routines that kernels call."""

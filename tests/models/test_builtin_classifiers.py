@@ -1,0 +1,193 @@
+import numpy as np
+import pytest
+import slow_classifiers as slow
+import weka
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
+from tables import random_counts, random_table
+
+import gpufs
+from gpufs.backend.cpu import CpuDevice
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.subsets import Subsets
+from gpufs.core.table import Table
+from gpufs.models import DLDA, KNN, SVM, NaiveBayes, predict
+from gpufs.models.split import Split
+
+BUILT_IN = [NaiveBayes(), KNN(), SVM()]
+
+
+class Problem:
+    """Resamples of a random table, each with subsets that gain and lose features."""
+
+    def __init__(self, seed, **shape):
+        self.X, self.y, self.categorical = random_table(seed, **shape)
+        rng, (n, p) = np.random.default_rng(seed), self.X.shape
+        self.n_classes = self.y.max() + 1
+        self.training = Resamples.of(random_counts(seed, self.y), self.y, self.n_classes)
+        self.test_rows = rng.integers(n, size=(4, 6))
+        features = np.array([rng.permutation(p)[:12] for _ in range(4)])
+        inside = rng.random((4, 5, 12)) < np.linspace(0.2, 0.9, 5)[:, None]
+        inside[:, :, 0] = True
+        inside[:, 2] |= inside[:, 1]
+        self.subsets = Subsets(features, inside, np.ones(features.shape))
+
+    def table(self, **device):
+        return Table.from_host(CpuDevice(**device), self.X, self.categorical)
+
+    def split(self):
+        return Split(Batch(self.table(), self.training), self.test_rows, self.subsets)
+
+    def cases(self):
+        for b, s in np.ndindex(self.subsets.inside.shape[:2]):
+            columns = self.subsets.features[b, self.subsets.inside[b, s]]
+            X, counts = self.X[:, columns], self.training.counts[b]
+            train, y, test = X.repeat(counts, axis=0), self.y.repeat(counts), X[self.test_rows[b]]
+            yield (b, s), (train, y, test, self.categorical[columns], self.n_classes)
+
+    def predict(self, **device):
+        return predict(self.table(**device), self.training, self.test_rows, self.subsets, BUILT_IN)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_naive_bayes_matches_the_slow_one(seed):
+    problem = Problem(seed)
+    evidence = NaiveBayes().evidence(problem.split())
+    for place, case in problem.cases():
+        expected = slow.naive_bayes(*case)
+        likely = expected > -12  # further out, the two normal integrals cancel to a few bits
+        assert_allclose(evidence[place][likely], expected[likely], atol=1e-8)
+        assert_array_equal(evidence[place].argmax(axis=1), expected.argmax(axis=1))
+
+
+@pytest.mark.parametrize("n_neighbors", [1, 3, 500])
+@pytest.mark.parametrize("seed", range(4))
+def test_knn_matches_the_slow_one(seed, n_neighbors):
+    problem = Problem(seed)
+    votes = KNN(n_neighbors).evidence(problem.split())
+    for place, case in problem.cases():
+        assert_array_equal(votes[place], slow.knn_votes(*case, n_neighbors))
+
+
+@pytest.mark.parametrize("C", [0.1, 1, 20])
+@pytest.mark.parametrize("seed", range(4))
+def test_svm_matches_libsvm_at_every_size(seed, C):
+    problem = Problem(seed)
+    decisions = SVM(C, tol=1e-7).decisions(problem.split())
+    for place, case in problem.cases():
+        assert_allclose(decisions[place], slow.svm_decisions(*case, C), atol=2e-3)
+
+
+def test_svm_on_more_rows_than_its_cache_holds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2400, 4))
+    y = (X.sum(axis=1) + rng.normal(size=2400) > 0).astype(int)
+    subsets = Subsets.nested(np.arange(4)[None], np.array([[2, 4]]), np.ones((1, 4)))
+    batch = Batch(Table.from_host(CpuDevice(), X), Resamples.of(np.ones((1, 2400)), y, 2))
+    decisions = SVM(tol=1e-6).decisions(Split(batch, np.arange(50)[None], subsets))
+    assert_allclose(decisions[0, 1], slow.svm_decisions(X, y, X[:50], [0] * 4, 2, 1), atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_block_size_and_threads_change_no_prediction(seed):
+    problem = Problem(seed)
+    assert_array_equal(problem.predict(threads=1, memory=1), problem.predict(threads=3))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_test_row_does_not_affect_another(seed):
+    problem = Problem(seed)
+    counts = problem.training.counts
+    counts[:, :2] = 0
+    problem.test_rows[:, 0], problem.test_rows[:, 1:] = 0, problem.test_rows[:, 1:].clip(1)
+    before = problem.predict()
+    problem.X[0] = 1e12
+    assert_array_equal(problem.predict()[..., 1:], before[..., 1:])
+
+
+def predict_once(X, y, train, test, features, classifiers, categorical=None, n_classes=None):
+    training = Resamples.of(np.bincount(train, minlength=len(y))[None], y, n_classes or max(y) + 1)
+    features = np.array([features])
+    subsets = Subsets.nested(features, np.array([[features.size]]), np.ones(features.shape))
+    table = Table.from_host(CpuDevice(), np.asarray(X, float), categorical)
+    return predict(table, training, np.array([test]), subsets, classifiers)[:, 0, 0]
+
+
+@pytest.mark.parametrize("larger", [0, 1])
+def test_a_tied_vote_goes_to_the_larger_class_whatever_its_name(larger):
+    X, y = [[-1], [1], [9], [0]], np.array([1 - larger, larger, larger, 0])
+    assert predict_once(X, y, [0, 1, 2], [3], [0], [KNN()]).item() == larger
+
+
+def test_a_class_absent_from_training_is_never_predicted():
+    X, y = [[0], [5], [6], [9], [10]], np.array([0, 1, 1, 2, 2])
+    assert_array_equal(predict_once(X, y, [1, 2, 3, 4], [0], [0], BUILT_IN), 1)
+    assert_array_equal(predict_once(X, y, [3, 4], [0, 1], [0], BUILT_IN), 2)
+
+
+def test_constant_columns_give_the_larger_class():
+    y = np.array([0, 0, 1, 1, 1, 0])
+    assert_array_equal(predict_once(np.ones((6, 2)), y, range(5), [5], [0, 1], BUILT_IN), 1)
+
+
+def weka_votes(entry, n_classes):
+    """Weka's (n_test, n_classes) evidence for naive Bayes, KNN and the SVM."""
+    first, second = np.triu_indices(n_classes, 1)
+    decisions = np.array(entry["smo"]["decision"], float)
+    votes = np.eye(n_classes)[np.where(decisions > 0, second, first)]
+    votes = (votes * ~np.isnan(decisions)[:, :, None]).sum(axis=1)
+    return np.array([entry["naive_bayes"]["proba"], entry["ibk1_fresh"]["proba"], votes])
+
+
+def test_agreement_with_weka():
+    same, among_its_best = [], []
+    for name in weka.NAMES:
+        reference, X, y, categorical = weka.load_case(name)
+        for entry in reference["classifiers"]:
+            rows = entry["train"], entry["test"], entry["features"]
+            ours = predict_once(X, y, *rows, BUILT_IN, categorical)
+            same.append(
+                ours == [entry[key]["pred"] for key in ("naive_bayes", "ibk1_fresh", "smo")]
+            )
+            votes = weka_votes(entry, y.max() + 1)
+            own = np.take_along_axis(votes, ours[:, :, None], axis=2)[:, :, 0]
+            among_its_best.append(own >= votes.max(axis=2) - 1e-9)
+    assert np.all(np.hstack(same).mean(axis=1) >= [1, 0.97, 0.99])
+    # Weka gives a tied vote to the first class, and gpufs to the larger one.
+    assert np.all(np.hstack(among_its_best).mean(axis=1) >= [1, 0.998, 0.998])
+
+
+@pytest.mark.parametrize("name", ["colon", "srbct"])
+def test_agreement_with_scikit_learn_over_all_sizes(name):
+    data = gpufs.load(name)
+    X, y = data.X, np.unique(data.y, return_inverse=True)[1]
+    test = np.arange(0, len(y), 4)
+    train = np.setdiff1d(np.arange(len(y)), test)
+    order = np.argsort(gpufs.Fisher().fit(X[train], y[train]).ranking_)[:100]
+    subsets = Subsets.nested(order[None], np.arange(1, 101)[None], np.ones((1, 100)))
+    training = Resamples.of(np.bincount(train, minlength=len(y))[None], y, y.max() + 1)
+    table = Table.from_host(CpuDevice(), X)
+    ours = predict(table, training, test[None], subsets, [KNN(), SVM()])[:, 0]
+    for own, model in zip(ours, [KNeighborsClassifier(1), SVC(kernel="linear")], strict=True):
+        pipeline = make_pipeline(MinMaxScaler(), model)
+        theirs = [
+            pipeline.fit(X[train][:, order[:k]], y[train]).predict(X[test][:, order[:k]])
+            for k in range(1, 101)
+        ]
+        assert np.mean(own == theirs) >= 0.99
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dlda_matches_its_formula(seed):
+    problem = Problem(seed, kinds=["numeric", "tied", "constant", "numeric_missing"])
+    evidence = DLDA().evidence(problem.split())
+    for place, (train, y, test, categorical, n_classes) in problem.cases():
+        train, test = slow.svm_columns(train, test, categorical)
+        means = np.array([train[y == c].mean(axis=0) for c in range(n_classes)])
+        variance = (((train - means[y]) ** 2).sum(0) + train.var(0)) / (len(y) - n_classes + 1)
+        squares = (test.clip(0, 1)[:, None] - means) ** 2 / np.where(variance > 0, variance, 1)
+        assert_allclose(evidence[place], -0.5 * squares.sum(axis=2))
