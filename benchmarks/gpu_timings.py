@@ -172,7 +172,7 @@ def classify(bench: Bench, classifier: Any, device: Device, part: slice) -> np.n
     order = np.tile(np.arange(LARGEST_K), (len(folds), 1))
     subsets = Subsets.nested(order, order + 1, np.ones(order.shape))
     test_rows = np.argsort(folds, axis=1, kind="stable")[:, : len(bench.y) // N_FOLDS]
-    table, training = Table.from_host(device, bench.X), Resamples.of(folds, bench.y, 2)
+    table, training = Table.from_host(device, bench.X), Resamples.of_classes(folds, bench.y, 2)
     return predict(table, training, test_rows, subsets, [classifier])
 
 

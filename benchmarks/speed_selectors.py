@@ -35,7 +35,9 @@ def same_subsets(selector, X, y, counts, theirs):
 
 
 def as_low_objective(selector, X, y, counts, theirs):
-    batch = Batch(Table.from_host(get_device("cpu"), X), Resamples.of(counts, y, y.max() + 1))
+    batch = Batch(
+        Table.from_host(get_device("cpu"), X), Resamples.of_classes(counts, y, y.max() + 1)
+    )
     excess = (METHODS["l1svm"](peers.C).solve(batch).objective / theirs).max()
     return f"objective at most {excess:.5f} of the peer's", excess <= 1 + 1e-9
 

@@ -13,6 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
+from gpufs.core.outcome import Classes, Outcome
+
 RESAMPLINGS = ("bootstrap", "subsample", "halves")
 SUBSAMPLE_SHARE = 1 - np.exp(-1)  # as many distinct rows as a bootstrap has, on average
 
@@ -37,28 +39,57 @@ def stream(
 
 @dataclass(frozen=True)
 class Resamples:
-    """How often each resample draws each sample, and the class that it gives the sample."""
+    """How often each resample draws each sample, and whose outcome it gives that sample."""
 
     counts: np.ndarray  # (n_resamples, n_samples) int32
-    labels: np.ndarray  # (n_resamples, n_samples) int32, 0 to n_classes - 1
-    n_classes: int
+    outcome: Outcome
+    sources: np.ndarray  # (n_resamples, n_samples) int32: rows of `outcome`
 
     @classmethod
-    def of(cls, counts: np.ndarray, labels: np.ndarray, n_classes: int) -> "Resamples":
-        """`labels` is one row for all resamples, or one for each."""
+    def of(
+        cls, counts: np.ndarray, outcome: Outcome, sources: np.ndarray | None = None
+    ) -> "Resamples":
+        """`sources` is one row for all resamples or one for each. By default none is shuffled."""
         counts = np.asarray(counts, np.int32)
-        return cls(counts, np.broadcast_to(np.asarray(labels, np.int32), counts.shape), n_classes)
+        sources = np.arange(len(outcome)) if sources is None else sources
+        return cls(counts, outcome, np.broadcast_to(np.asarray(sources, np.int32), counts.shape))
+
+    @classmethod
+    def of_classes(cls, counts: np.ndarray, codes: np.ndarray, n_classes: int) -> "Resamples":
+        """`codes` is one row of classes for all resamples, or one for each."""
+        sources = np.arange(np.size(codes)).reshape(np.shape(codes))
+        return cls.of(counts, Classes.numbered(np.ravel(codes), n_classes), sources)
 
     @classmethod
     def join(cls, parts: Sequence["Resamples"]) -> "Resamples":
+        """One after another. All must be of the same outcome."""
         counts = np.concatenate([part.counts for part in parts])
-        return cls(counts, np.concatenate([part.labels for part in parts]), parts[0].n_classes)
+        sources = np.concatenate([part.sources for part in parts])
+        return cls(counts, parts[0].outcome, sources)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, which: slice | np.ndarray) -> "Resamples":
-        return Resamples(self.counts[which], self.labels[which], self.n_classes)
+        return Resamples(self.counts[which], self.outcome, self.sources[which])
+
+    def bagged(self, bags: np.ndarray) -> "Resamples":
+        """Their (n_bags, n_resamples, n_samples) bags as resamples, bag by bag."""
+        counts = bags.reshape(-1, bags.shape[2])
+        return Resamples.of(counts, self.outcome, np.tile(self.sources, (len(bags), 1)))
+
+    def outcome_of(self, resample: int) -> Outcome:
+        """Of all the samples, drawn or not, as that resample has it."""
+        return self.outcome.take(self.sources[resample])
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """(n_resamples, n_samples) int32: each sample's stratum, which for classes is its class."""
+        return self.outcome.strata.take(self.sources)
+
+    @property
+    def n_classes(self) -> int:
+        return self.outcome.n_strata
 
     @cached_property
     def class_sizes(self) -> np.ndarray:
@@ -87,6 +118,11 @@ class Units:
         self.holds[self.of_sample, labels] = True
         stratum = _by_appearance(labels if groups is None else self.holds)
         self.strata = [np.flatnonzero(stratum == s) for s in range(stratum.max() + 1)]
+
+    @cached_property
+    def first(self) -> np.ndarray:
+        """(n_units,): each one's first sample."""
+        return np.unique(self.of_sample, return_index=True)[1]
 
     def folds(
         self, n_folds: int, rng: np.random.Generator, inside: np.ndarray | None = None
@@ -159,15 +195,16 @@ class Exchanges:
     first: np.ndarray  # each block's first sample
 
     def shuffled(self, rng: np.random.Generator) -> np.ndarray:
-        units, unit = self.units, self.units.of_sample
-        exchanged = _shuffled_within(units.holds.argmax(axis=1), self.kind, rng)
+        """(n_samples,): for each sample, the row whose outcome it gets."""
+        unit = self.units.of_sample
+        exchanged = _shuffled_within(self.units.first, self.kind, rng)
         if self.pure.all():
-            return exchanged[unit].astype(np.int32)
-        within = _shuffled_within(units.labels[self.first], self.cell[self.first], rng)
-        return np.where(self.pure[unit], exchanged[unit], within[self.block]).astype(np.int32)
+            return exchanged[unit]
+        within = _shuffled_within(self.first, self.cell[self.first], rng)
+        return np.where(self.pure[unit], exchanged[unit], within[self.block])
 
     def count(self) -> int:
-        """How many different answers `shuffled` can give."""
+        """How many different labellings `shuffled` can give."""
         units, mixed = self.units, self.first[~self.pure[self.units.of_sample[self.first]]]
         among_units = _arrangements(units.holds.argmax(axis=1)[self.pure], self.kind[self.pure])
         return among_units * _arrangements(units.labels[mixed], self.cell[mixed])

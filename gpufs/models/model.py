@@ -9,6 +9,7 @@ import numpy as np
 from gpufs.backend import Array, Device
 from gpufs.backend.kernels import kernel
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.resamples import Resamples
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
@@ -21,6 +22,7 @@ class Classifier(ABC):
     """A frozen dataclass whose fields are the classifier's parameters."""
 
     title: ClassVar[str]
+    outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
 
     @abstractmethod
     def evidence(self, split: Split) -> Array:

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from gpufs.backend import Array
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.table import Table
 
 
@@ -23,6 +24,7 @@ class Method(ABC):
 
     title: ClassVar[str]
     chooses_size: ClassVar[bool] = False
+    outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
 
     @abstractmethod
     def evaluate(self, batch: Batch) -> Evaluation: ...

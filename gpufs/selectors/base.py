@@ -72,7 +72,7 @@ class Selector(SelectorMixin, BaseEstimator):
         table = as_table(X, self._categorical())
         classes, codes = as_labels(X, y, table.n_samples)
         validate_data(self, X, skip_check_array=True)
-        whole = Resamples.of(np.ones((1, table.n_samples)), codes, len(classes))
+        whole = Resamples.of_classes(np.ones((1, table.n_samples)), codes, len(classes))
 
         def read(tally: Tally, sizes: np.ndarray | None) -> Any:
             found = self._mask(tally, sizes), tally.standing(sizes), tally.order(sizes)

@@ -99,6 +99,6 @@ def as_resamples(X: Any, y: Any, counts: Any, n_samples: int) -> Resamples:
         if np.shape(y) != counts.shape:
             raise InputError(f"y has shape {np.shape(y)}. Give ({n_samples},) or {counts.shape}.")
         classes, codes = encode_labels(to_host(y).ravel())
-        return Resamples.of(counts, codes.reshape(counts.shape), len(classes))
+        return Resamples.of_classes(counts, codes.reshape(counts.shape), len(classes))
     classes, codes = as_labels(X, y, n_samples)
-    return Resamples.of(counts, codes, len(classes))
+    return Resamples.of_classes(counts, codes, len(classes))

@@ -49,7 +49,7 @@ def try_candidates(
             for (i, _), path in zip(runs, paths, strict=True)
         ]
     )
-    folds = Resamples.of(counts, plan.labels, plan.n_classes)
+    folds = Resamples.of_classes(counts, plan.labels, plan.n_classes)
     subsets = work.select(
         folds,
         lambda f: plan.bags(plan.units, counts[f], on_bags, *paths[f // n_folds], f % n_folds),

@@ -54,6 +54,9 @@ def _ranked(table: Table, columns: np.ndarray) -> Table:
 
 def _statistics(ranked: Table, labels: np.ndarray, n_classes: int) -> Array:
     """(n_labellings, n_features), from (n_labellings, n_samples) labels."""
-    xp, labellings = ranked.device.xp, Resamples.of(np.ones(labels.shape), labels, n_classes)
+    xp, labellings = (
+        ranked.device.xp,
+        Resamples.of_classes(np.ones(labels.shape), labels, n_classes),
+    )
     freedom = xp.clip(xp.astype(ranked.n_present, xp.float64) - 1.0, min=0.0)
     return between_shares(Batch(ranked, labellings)) * freedom

@@ -93,7 +93,7 @@ def _halves(work: Computation, cell: int, features: np.ndarray) -> Outcome:
     units = [plan.units_of(piece) for piece in pieces]
     halves = Resamples.join(
         [
-            Resamples.of(own.folds(2, stream(seed, Purpose.HALVES, *p)), own.labels, plan.n_classes)
+            plan.resamples(own.folds(2, stream(seed, Purpose.HALVES, *p)), own.labels)
             for own, p in zip(units, pieces, strict=True)
         ]
     )

@@ -44,7 +44,7 @@ def validate(
     order = np.arange(len(found))[None]
     predicted, evidence = predict_with_evidence(
         Table.from_host(device, np.vstack([train, test]), data.categorical[found]),
-        Resamples.of(counts[None], labels, plan.n_classes),
+        Resamples.of_classes(counts[None], labels, plan.n_classes),
         len(train) + np.arange(len(test))[None],
         Subsets.nested(order, np.array([[len(found)]]), np.ones(order.shape)),
         plan.first_model,

@@ -116,7 +116,7 @@ class Computation:
     def on_all_rows(self) -> list[Subsets]:
         plan, counts = self.plan, np.ones((1, self.table.n_samples), np.int32)
         return self.select(
-            Resamples.of(counts, plan.labels, plan.n_classes),
+            Resamples.of_classes(counts, plan.labels, plan.n_classes),
             lambda _: plan.bags(plan.units, counts[0], Purpose.TABLE_BAGS),
             counted=False,
         )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
 from gpufs.models import Classifier
@@ -90,7 +91,7 @@ class Plan:
         if not permutation:
             return self.labels
         rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
-        return self.exchanges.shuffled(rng)
+        return self.labels[self.exchanges.shuffled(rng)]
 
     def shuffled(self, permutation: int) -> "Plan":
         """This plan, with a permutation's labels in place of the real ones."""
@@ -107,7 +108,12 @@ class Plan:
     def folds(self, piece: Piece, units: Units | None = None) -> Resamples:
         units = units or self.units_of(piece)
         counts = units.folds(self.n_folds, stream(self.settings.seed, Purpose.FOLDS, *piece))
-        return Resamples.of(counts, units.labels, self.n_classes)
+        return self.resamples(counts, units.labels)
+
+    def resamples(self, counts: np.ndarray, labels: np.ndarray) -> Resamples:
+        return Resamples.of(
+            counts, Classes.numbered(np.arange(self.n_classes), self.n_classes), labels
+        )
 
     def bags(self, units: Units, counts: np.ndarray, purpose: Purpose, *key: int) -> np.ndarray:
         rng = stream(self.settings.seed, purpose, *key)

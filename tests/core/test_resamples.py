@@ -55,7 +55,8 @@ def test_the_first_ten_of_a_hundred_bags_are_the_ten_bags():
 def test_shuffling_respects_groups_and_batches(seed):
     labels, groups = labels_and_groups(seed)
     batches = groups % 3
-    shuffled = Units(labels, groups).exchanges(batches).shuffled(np.random.default_rng(seed))
+    exchanges = Units(labels, groups).exchanges(batches)
+    shuffled = labels[exchanges.shuffled(np.random.default_rng(seed))]
     assert np.any(shuffled != labels)
     for group in range(24):
         assert len(set(shuffled[groups == group])) == (1 if group < 18 else 2)

@@ -123,7 +123,7 @@ def test_large_single_precision_values_keep_their_small_differences(gpu):
     scores = gpufs.ReliefF(n_neighbors=1).fit(gpu.put(X), y).scores_
     assert_scores("relieff", scores, slow.relieff(exact, y, np.zeros(12, bool), n_neighbors=1))
 
-    batch = Batch(Table.from_host(gpu, X), Resamples.of(np.ones((1, 48)), y, 2))
+    batch = Batch(Table.from_host(gpu, X), Resamples.of_classes(np.ones((1, 48)), y, 2))
     found = gpu.get(distances(batch, slice(0, 48)))[0]
     gaps = np.abs(exact[:, None] - exact) / np.ptp(exact, axis=0)
     assert_allclose(found, gaps.sum(axis=2), rtol=1e-12)
@@ -133,7 +133,7 @@ def test_large_single_precision_values_keep_their_small_differences(gpu):
 def test_the_l1svm_reaches_the_same_objective(gpu):
     data = gpufs.load("colon")
     y = np.unique(data.y, return_inverse=True)[1]
-    resamples, objectives = Resamples.of(random_counts(0, y), y, 2), []
+    resamples, objectives = Resamples.of_classes(random_counts(0, y), y, 2), []
     for device in (gpu, get_device("cpu")):
         solution = METHODS["l1svm"]().solve(Batch(Table.from_host(device, data.X), resamples))
         objectives.append(device.get(solution.objective))

@@ -56,7 +56,7 @@ def test_small_blocks_change_nothing(gpu, monkeypatch):
 @pytest.mark.parametrize("n_rows", [255, 256, 257])
 def test_knn_finds_the_same_neighbours_around_a_power_of_two(gpu, n_rows):
     X, y, _ = random_table(1, n_rows + 20, 8, n_classes=3, kinds=("numeric", "tied"))
-    training = Resamples.of([np.arange(len(y)) < n_rows], y, 3)
+    training = Resamples.of_classes([np.arange(len(y)) < n_rows], y, 3)
     votes = []
     for device in (gpu, get_device("cpu")):
         batch = Batch(Table.from_host(device, X), training)
@@ -69,7 +69,7 @@ def test_knn_finds_the_same_neighbours_around_a_power_of_two(gpu, n_rows):
 def test_svms_agree_on_three_classes_of_unequal_weight(gpu):
     y = np.repeat([0, 1, 2], [50, 20, 7])
     X = np.random.default_rng(0).normal(size=(77, 30)) + 0.6 * np.eye(3, 30)[y] * (1 + y[:, None])
-    training = Resamples.of(random_counts(0, y) * (1 + y), y, 3)
+    training = Resamples.of_classes(random_counts(0, y) * (1 + y), y, 3)
     rows, subsets, svm = np.tile(np.arange(77), (4, 1)), everything(4, 30), SVM(tol=1e-7)
     decisions, predictions = [], []
     for device in (gpu, get_device("cpu")):

@@ -28,7 +28,7 @@ class Problem:
         self.X, self.y, self.categorical = random_table(seed, **shape)
         rng, (n, p) = np.random.default_rng(seed), self.X.shape
         self.n_classes = self.y.max() + 1
-        self.training = Resamples.of(random_counts(seed, self.y), self.y, self.n_classes)
+        self.training = Resamples.of_classes(random_counts(seed, self.y), self.y, self.n_classes)
         self.test_rows = rng.integers(n, size=(4, 6))
         features = np.array([rng.permutation(p)[:12] for _ in range(4)])
         inside = rng.random((4, 5, 12)) < np.linspace(0.2, 0.9, 5)[:, None]
@@ -87,7 +87,7 @@ def test_svm_on_more_rows_than_its_cache_holds():
     X = rng.normal(size=(2400, 4))
     y = (X.sum(axis=1) + rng.normal(size=2400) > 0).astype(int)
     subsets = Subsets.nested(np.arange(4)[None], np.array([[2, 4]]), np.ones((1, 4)))
-    batch = Batch(Table.from_host(CpuDevice(), X), Resamples.of(np.ones((1, 2400)), y, 2))
+    batch = Batch(Table.from_host(CpuDevice(), X), Resamples.of_classes(np.ones((1, 2400)), y, 2))
     decisions = SVM(tol=1e-6).decisions(Split(batch, np.arange(50)[None], subsets))
     assert_allclose(decisions[0, 1], slow.svm_decisions(X, y, X[:50], [0] * 4, 2, 1), atol=2e-3)
 
@@ -110,7 +110,9 @@ def test_one_test_row_does_not_affect_another(seed):
 
 
 def predict_once(X, y, train, test, features, classifiers, categorical=None, n_classes=None):
-    training = Resamples.of(np.bincount(train, minlength=len(y))[None], y, n_classes or max(y) + 1)
+    training = Resamples.of_classes(
+        np.bincount(train, minlength=len(y))[None], y, n_classes or max(y) + 1
+    )
     features = np.array([features])
     subsets = Subsets.nested(features, np.array([[features.size]]), np.ones(features.shape))
     table = Table.from_host(CpuDevice(), np.asarray(X, float), categorical)
@@ -169,7 +171,7 @@ def test_agreement_with_scikit_learn_over_all_sizes(name):
     train = np.setdiff1d(np.arange(len(y)), test)
     order = np.argsort(gpufs.Fisher().fit(X[train], y[train]).ranking_)[:100]
     subsets = Subsets.nested(order[None], np.arange(1, 101)[None], np.ones((1, 100)))
-    training = Resamples.of(np.bincount(train, minlength=len(y))[None], y, y.max() + 1)
+    training = Resamples.of_classes(np.bincount(train, minlength=len(y))[None], y, y.max() + 1)
     table = Table.from_host(CpuDevice(), X)
     ours = predict(table, training, test[None], subsets, [KNN(), SVM()])[:, 0]
     for own, model in zip(ours, [KNeighborsClassifier(1), SVC(kernel="linear")], strict=True):

@@ -43,7 +43,7 @@ def predictions(classifier, X, y, counts, sizes, categorical=None):
     order = np.tile(np.arange(X.shape[1]), (len(counts), 1))
     subsets = Subsets.nested(order, np.tile(sizes, (len(counts), 1)), np.ones(order.shape))
     table, rows = Table.from_host(CpuDevice(1), X, categorical), np.arange(len(y))
-    training = Resamples.of(counts, y, y.max() + 1)
+    training = Resamples.of_classes(counts, y, y.max() + 1)
     return predict(table, training, np.tile(rows, (len(counts), 1)), subsets, [classifier])[0]
 
 

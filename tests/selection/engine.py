@@ -14,7 +14,7 @@ from gpufs.selection.ordering import best_first
 def batch_of(X, y, categorical=None, counts=None, device=None):
     counts = np.ones((1, len(X)), int) if counts is None else np.atleast_2d(counts)
     table = Table.from_host(device or CpuDevice(1), np.asarray(X), categorical)
-    return Batch(table, Resamples.of(counts, y, int(np.max(y)) + 1))
+    return Batch(table, Resamples.of_classes(counts, y, int(np.max(y)) + 1))
 
 
 def evaluate(name, *args, **kwargs):

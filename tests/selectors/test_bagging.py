@@ -20,7 +20,10 @@ def best_first(*keys):
 
 
 def slow_ensemble(table, y, bags, method, aggregate, k):
-    found = [method.evaluate(Batch(table, Resamples.of(bag[None], y, y.max() + 1))) for bag in bags]
+    found = [
+        method.evaluate(Batch(table, Resamples.of_classes(bag[None], y, y.max() + 1)))
+        for bag in bags
+    ]
     scores, finer = sum(e.scores[0] for e in found), sum(e.finer[0] for e in found)
     if method.chooses_size:
         chosen = np.array([e.chosen[0] for e in found])
@@ -45,7 +48,7 @@ def test_ensembles_match_the_slow_count(seed, aggregate, memory):
         for name in ("fisher", "info_gain", "l1svm", "cfs")
         for own in (range(0), range(1), range(4), range(6), range(2, 3))
     ]
-    finished = list(tallies(table, Resamples.of(counts, y, y.max() + 1), bags, ensembles))
+    finished = list(tallies(table, Resamples.of_classes(counts, y, y.max() + 1), bags, ensembles))
     assert {ensemble for ensemble, _, _ in finished} == set(ensembles)
     for ensemble, tally, own_sizes in finished:
         subsets = tally.subsets(own_sizes)

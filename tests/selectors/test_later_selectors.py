@@ -32,7 +32,7 @@ def test_rank_shares_give_the_kruskal_wallis_statistic(seed):
     X, y, _ = random_table(seed, kinds=["numeric", "tied", "numeric_missing"])
     counts = random_counts(seed, y)
     found = rank_shares(
-        Batch(Table.from_host(CpuDevice(), X), Resamples.of(counts, y, y.max() + 1))
+        Batch(Table.from_host(CpuDevice(), X), Resamples.of_classes(counts, y, y.max() + 1))
     )
     for b, draws in enumerate(counts):
         rows, labels = X.repeat(draws, axis=0), y.repeat(draws)

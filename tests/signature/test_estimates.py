@@ -69,4 +69,6 @@ def test_labellings_are_counted_as_they_are_drawn(labels, groups, batches):
     units, rng = Units(np.array(labels), groups and np.array(groups)), np.random.default_rng(0)
     for ties in (None, np.zeros(len(labels), int)):
         exchanges = units.exchanges(batches and np.array(batches), ties)
-        assert exchanges.count() == len({bytes(exchanges.shuffled(rng)) for _ in range(600)})
+        assert exchanges.count() == len(
+            {bytes(units.labels[exchanges.shuffled(rng)]) for _ in range(600)}
+        )

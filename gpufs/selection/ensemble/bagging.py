@@ -70,9 +70,7 @@ def tallies(
     n_resamples = len(resamples)
 
     def add(block: slice) -> tuple[dict[Ensemble, Tally], int]:
-        counts = bags[block].reshape(-1, table.n_samples)
-        labels = np.tile(resamples.labels, (len(counts) // n_resamples, 1))
-        batch = Batch(table, Resamples.of(counts, labels, resamples.n_classes))
+        batch = Batch(table, resamples.bagged(bags[block]))
         return _add_bags(batch, range(block.start, block.stop), running, sizes), block.stop
 
     if not running:
@@ -101,7 +99,7 @@ def _plain(
         elif ensemble.matched:
             sizes[ensemble] = np.max(found, axis=0)[:, None]
         else:
-            sizes[ensemble] = np.tile(ensemble.k, (len(resamples), 1))
+            sizes[ensemble] = np.tile(ensemble.k, (len(resamples), 1)).clip(max=table.n_features)
         if not ensemble.bags:
             evaluation = known.get(ensemble.method) or ensemble.method.evaluate(batch)
             ballot = marks(device, evaluation, ensemble.rule, 0)
