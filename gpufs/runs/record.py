@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from gpufs.backend import Device
 from gpufs.data import Dataset, encode_labels
 from gpufs.data.cohort import Cohort
 from gpufs.models.library import fallback_note
+from gpufs.runs.fingerprint import fingerprint
 from gpufs.study.settings import DATA, RUN, STUDY, Settings
 from gpufs.study.sources import Sources
 
@@ -47,7 +47,7 @@ def new_record(settings: Settings, sources: Sources, device: Device) -> Record:
         "ran_on": dict.fromkeys(settings.methods, f"gpufs on {device.name}")
         | {name: model.runs_on(device) for name, model in settings.models.items()},
         "versions": _versions(),
-        "code": _code(),
+        "code": fingerprint([*settings.methods.values(), *settings.models.values()]),
     }
     return json.loads(json.dumps(record, default=_plain))
 
@@ -101,12 +101,3 @@ def _versions() -> dict[str, str]:
             for found in metadata.distributions(name=name + suffix):
                 versions.setdefault(name, found.version)
     return versions
-
-
-@cache
-def _code() -> str:
-    """Work saved by other code is never carried on from."""
-    hashed = hashlib.sha256()
-    for path in sorted(Path(gpufs.__file__).parent.rglob("*.py")):
-        hashed.update(path.read_bytes())
-    return hashed.hexdigest()[:16]
