@@ -65,6 +65,7 @@ class CpuDevice(Device):
                 pass
             helpers = [helper for helper in helpers if not helper.cancel()]  # if the pool is busy
             wait(helpers)
+            args = ()  # a cancelled `work` stays queued until a thread wakes, and would hold these
         for helper in helpers:
             helper.result()
 

@@ -1,11 +1,15 @@
+import os
 import re
+import threading
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
 
 import gpufs
-from gpufs.backend import memory
+from gpufs.backend import cpu, memory
+from gpufs.backend.kernels import kernel
 from gpufs.parameters import parse_bytes
 
 
@@ -39,12 +43,35 @@ def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, ro
     with pytest.raises(gpufs.InputError, match=r"needs ([\d.]+) MB .* allows 0.1 MB") as refusal:
         gpufs.run_study(data, memory="100kB", **keys)
     budget = room * 1e6 * float(re.search(r"needs ([\d.]+)", str(refusal.value))[1])
+    gpufs.run_study(data, memory=int(budget), **keys)  # small blocks may compile other kernels
     tracemalloc.start()
     results = gpufs.run_study(data, memory=int(budget), **keys)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak + X.nbytes < budget
     assert results.accuracy.equals(expected.accuracy)
+
+
+@kernel
+def number(task, slot, out):
+    out[task] = task
+
+
+def test_a_launch_lets_go_of_its_arrays_although_the_other_thread_got_no_turn():
+    """On a busy machine, many launches can end before a thread of the pool wakes."""
+    released = threading.Event()
+    out = np.zeros(8)
+    device = cpu.CpuDevice(threads=2)
+    device.launch(number, 8, np.zeros(8))  # compiling may keep its arguments for a while
+    cpu._pool(os.getpid(), 2).submit(released.wait)
+    try:
+        device.launch(number, 8, out)
+        assert out.tolist() == list(range(8))
+        reference = weakref.ref(out)
+        del out
+        assert reference() is None
+    finally:
+        released.set()
 
 
 @pytest.mark.parametrize(
