@@ -145,22 +145,33 @@ def weka_votes(entry, n_classes):
     return np.array([entry["naive_bayes"]["proba"], entry["ibk1_fresh"]["proba"], votes])
 
 
-def test_agreement_with_weka():
-    same, among_its_best = [], []
-    for name in weka.NAMES:
-        reference, X, y, categorical = weka.load_case(name)
-        for entry in reference["classifiers"]:
-            rows = entry["train"], entry["test"], entry["features"]
-            ours = predict_once(X, y, *rows, BUILT_IN, categorical)
-            same.append(
-                ours == [entry[key]["pred"] for key in ("naive_bayes", "ibk1_fresh", "smo")]
-            )
-            votes = weka_votes(entry, y.max() + 1)
-            own = np.take_along_axis(votes, ours[:, :, None], axis=2)[:, :, 0]
-            among_its_best.append(own >= votes.max(axis=2) - 1e-9)
-    assert np.all(np.hstack(same).mean(axis=1) >= [1, 0.97, 0.99])
-    # Weka gives a tied vote to the first class, and gpufs to the larger one.
-    assert np.all(np.hstack(among_its_best).mean(axis=1) >= [1, 0.998, 0.998])
+# For naive Bayes, KNN and the SVM: the most predictions that may differ from Weka's, and the most
+# that may lie outside its best classes. It gives a tied vote to the first, and gpufs to the larger.
+WEKA_ALLOWANCES = {
+    "arrhythmia": ([0, 0, 2], [0, 0, 0]),
+    "colon": ([0, 0, 1], [0, 0, 0]),
+    "dermatology": ([0, 0, 1], [0, 0, 0]),
+    "promoters": ([0, 0, 1], [0, 0, 0]),
+    "splice": ([0, 36, 2], [0, 0, 0]),
+    "srbct": ([0, 2, 1], [0, 2, 0]),
+    "zoo": ([0, 0, 3], [0, 0, 2]),
+}
+
+
+@pytest.mark.parametrize("name", weka.NAMES)
+def test_agreement_with_weka(name):
+    reference, X, y, categorical = weka.load_case(name)
+    different, outside_its_best = [], []
+    for entry in reference["classifiers"]:
+        rows = entry["train"], entry["test"], entry["features"]
+        ours = predict_once(X, y, *rows, BUILT_IN, categorical)
+        theirs = [entry[key]["pred"] for key in ("naive_bayes", "ibk1_fresh", "smo")]
+        different.append(ours != theirs)
+        votes = weka_votes(entry, y.max() + 1)
+        own = np.take_along_axis(votes, ours[:, :, None], axis=2)[:, :, 0]
+        outside_its_best.append(own < votes.max(axis=2) - 1e-9)
+    counts = [np.hstack(flags).sum(axis=1) for flags in (different, outside_its_best)]
+    assert np.all(np.less_equal(counts, WEKA_ALLOWANCES[name])), counts
 
 
 @pytest.mark.parametrize("name", ["colon", "srbct"])

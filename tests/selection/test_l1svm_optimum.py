@@ -44,7 +44,7 @@ def test_at_least_as_good_as_liblinear(C, n_samples, n_features):
         check(X, y, categorical, random_counts(seed, y, 3)[::2], C)
 
 
-@pytest.mark.parametrize("dataset", ["colon", "srbct", "dermatology", "promoters"])
+@pytest.mark.parametrize("dataset", ["colon", "srbct", "dermatology", "promoters", "zoo"])
 def test_real_tables(dataset):
     _, X, y, categorical = load_case(dataset)
     check(X, y, categorical, random_counts(0, y, 3)[2:], 0.1)
