@@ -12,9 +12,11 @@ import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import NamedTuple
 
 import numpy as np
 import psutil
+from speed_common import shape_label
 
 import gpufs
 
@@ -27,6 +29,13 @@ AXES = {
 }
 
 
+class Measure(NamedTuple):
+    label: str
+    seconds: float
+    peak_mb: float
+    table_mb: float
+
+
 def study(selector, n_samples, n_features, bags):
     y = np.arange(n_samples) % 2
     X = np.random.default_rng(0).normal(size=(n_samples, n_features))
@@ -34,26 +43,29 @@ def study(selector, n_samples, n_features, bags):
     data, start = gpufs.Dataset(X, y), time.process_time()
     keys = {"k": 50, "folds": 3, "repeats": 1, "permutations": 0, "classifiers": "nb", "threads": 1}
     gpufs.run_study(data, selectors=selector, bags=bags, **keys)
-    return time.process_time() - start
+    return time.process_time() - start, data.X
 
 
 def measure(selector, size):
     warnings.simplefilter("ignore", gpufs.GpufsWarning)
     study(selector, min(size[0], 1000), 100, min(size[2], 2))
     before = psutil.Process().memory_info().rss
-    seconds = study(selector, *size)
-    return seconds, (1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1e6
+    seconds, X = study(selector, *size)
+    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+    label = shape_label(X.shape) + (f", {size[2]} bags" if size[2] else "")
+    return Measure(label, seconds, peak / 1e6, X.nbytes / 1e6)
 
 
 if __name__ == "__main__":
-    print("| Grows in | Selector | Seconds, 1x | 10x | Ratio | MB, 1x | 10x | Table, MB |")
-    print("|---|---|--:|--:|--:|--:|--:|--:|")
+    print("| Grows in | At 10x | Selector | Seconds, 1x | 10x | Ratio | MB, 1x | 10x | Table, MB |")
+    print("|---|---|---|--:|--:|--:|--:|--:|--:|")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for axis, sizes in AXES.items():
             for selector in sys.argv[1:] or SELECTORS:
-                (t1, m1), (t10, m10) = (pool.submit(measure, selector, s).result() for s in sizes)
-                table = 8 * sizes[1][0] * sizes[1][1] / 1e6
-                cells = (
-                    f"{t1:.2f} | {t10:.2f} | {t10 / t1:.1f} | {m1:.0f} | {m10:.0f} | {table:.0f}"
+                small, large = (pool.submit(measure, selector, size).result() for size in sizes)
+                print(
+                    f"| {axis} | {large.label} | `{selector}` | {small.seconds:.2f} "
+                    f"| {large.seconds:.2f} | {large.seconds / small.seconds:.1f} "
+                    f"| {small.peak_mb:.0f} | {large.peak_mb:.0f} | {large.table_mb:.0f} |",
+                    flush=True,
                 )
-                print(f"| {axis} | `{selector}` | {cells} |", flush=True)

@@ -3,6 +3,7 @@
     python benchmarks/speed.py                        # everything
     python benchmarks/speed.py --write                # and update docs/performance.md
     python benchmarks/speed.py fisher fit:cfs part --tables leukemia
+    python benchmarks/speed.py waiting --write        # only the main job and the signature
 
 The peers are scikit-learn, fast-select (`uv sync --group bench`) and Weka 3.6 (Debian's `weka`, and
 a JDK). A row whose peer or table is absent is skipped. The exit status is 1 if any answers differ.
@@ -22,7 +23,7 @@ import speed_jobs as jobs
 import speed_page as page
 import speed_selectors as selectors
 import speed_studies as studies
-from speed_common import STUDIES, TALL, Absent, table
+from speed_common import STUDIES, TALL, Absent, table, table_label
 from speed_floors import rates
 
 TABLES = ("leukemia", "lung", TALL)
@@ -65,7 +66,8 @@ def contests(group, tables, options):
     rows = []
 
     def measure(key, name):
-        return group[key](name, *table(name, options.data))
+        X, y = table(name, options.data)
+        return group[key](table_label(name, X.shape), X, y)
 
     for key in (key for key in group if key in options.rows):
         for name in (name for name in tables if name in options.tables):
@@ -88,7 +90,7 @@ def main():
     sections |= {"fits": page.ratio_table(fits)} if all_fits else {}
     others = {
         "cores": lambda: jobs.two_cores(*table("lung", options.data), "lung"),
-        "waiting": jobs.waiting,
+        "waiting": lambda: jobs.waiting(options.data),
     }
     for name, work in others.items():
         if name in options.rows and (text := attempt(name, work)):

@@ -12,7 +12,7 @@ from gpufs.core.resamples import Units
 
 ROOT = Path(__file__).resolve().parents[1]
 STUDIES = ROOT.parent / "shared" / "data" / "studies"
-TALL = "2,000 x 1,000"
+TALL = "generated"
 
 
 class Absent(Exception):
@@ -34,6 +34,26 @@ class Row:
     @property
     def ratio(self):
         return self.theirs / self.ours
+
+
+def shape_label(shape):
+    return " x ".join(f"{n:,}" for n in shape)
+
+
+def table_label(name, shape):
+    """A name alone is not enough: two tables of different widths are both called leukemia."""
+    return f"{name}, {shape_label(shape)}"
+
+
+def sizes_label(results):
+    """The sizes that a study tried, which stop at the table's width."""
+    sizes = results.accuracy["k"].astype(int)
+    return f"k = {sizes.min()}" + (f" to {sizes.max()}" if sizes.nunique() > 1 else "")
+
+
+def n_folds(results):
+    """The folds of one repeat, which may be fewer than were asked for."""
+    return results.folds["fold"].nunique()
 
 
 @cache

@@ -82,8 +82,8 @@ def on_resamples(method, name, X, y):
     times, answers = zip(*(contest.peer(X, y, row) for row in tried), strict=True)
     call = selector.select_resamples if METHODS[method].chooses_size else selector.score_resamples
     return Row(
-        f"{METHODS[method].title}, 110 resamples", name, contest.peer_name, contest.goal,
-        best_time(lambda: call(X, y, counts))[0], np.mean(times) * len(counts),
+        f"{METHODS[method].title}, {len(counts)} resamples", name, contest.peer_name,
+        contest.goal, best_time(lambda: call(X, y, counts))[0], np.mean(times) * len(counts),
         floors.selection(method, X.shape[1], counts),
         *contest.check(selector, X, y, tried, answers),
     )  # fmt: skip

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
-from speed_common import Absent, Row, best_time, timed
+from speed_common import Absent, Row, best_time, n_folds, sizes_label, timed
 from speed_peers import weka
 
 import gpufs
@@ -61,10 +61,13 @@ def every_k(classifier, name, X, y):
             judge, tolerance = " from GaussianNB's, a similar model", 0.05
     own = results.folds.query("repeat == 1").pivot(index="fold", columns="k", values="n_correct")
     gap = np.abs(own.to_numpy()[:PEER_FOLDS] - right).sum() / (100 * len(y))
-    floor = floors.selection("fisher", X.shape[1], np.tile(folds, (11, 1)))
+    n_repeats = results.folds["repeat"].nunique()
+    every = np.tile(folds, (n_repeats, 1))
+    floor = floors.selection("fisher", X.shape[1], every)
+    floor += floors.classifier(classifier, len(own.columns), every)
     return Row(
-        f"{CLASSIFIERS[classifier].title}, k = 1 to 100", name, "scikit-learn", 30,
-        seconds, theirs * 110 / PEER_FOLDS, floor + 11 * floors.classifier(classifier, 100, folds),
+        f"{CLASSIFIERS[classifier].title}, {sizes_label(results)}", name, "scikit-learn", 30,
+        seconds, theirs * len(every) / len(right), floor,
         f"accuracies {gap:.2%} apart{judge}", gap < tolerance,
     )  # fmt: skip
 
@@ -80,10 +83,12 @@ def part(name, X, y):
         took, right = peer.ask(X, y, folds[fold], "part", own.loc["relieff", "size"].iloc[0])
         times.append(took)
         gaps += (np.abs(own["n_correct"] - right) / own["n_test"]).tolist()[len(MODELS) :]
-    every = np.tile(folds, (10, 1))
+    n_repeats = results.folds["repeat"].nunique()
+    every = np.tile(folds, (n_repeats, 1))
     floor = sum(floors.selection(method, X.shape[1], every) for method in ("relieff", "cfs"))
     return Row(
-        "PART protocol, 10 x 10 folds", name, "Weka", 100, seconds, 100 * np.mean(times), floor,
+        f"PART protocol, {n_repeats} x {n_folds(results)} folds", name, "Weka", 100,
+        seconds, len(every) * np.mean(times), floor,
         f"accuracies {np.mean(gaps):.2%} apart", np.mean(gaps) < 0.05,
     )  # fmt: skip
 
@@ -103,10 +108,10 @@ def permutations(name, X, y):
         )  # fmt: skip
     own = results.repeats.sort_values("permutation")["balanced_accuracy"].to_numpy()
     gap, null_gap = abs(own[0] - score), abs(own[1:].mean() - null.mean())
-    every = np.tile(folds, (1000, 1))
+    every = np.tile(folds, (len(own), 1))
     return Row(
-        "999 permutations", name, "scikit-learn", 30, seconds,
-        theirs * 1000 / (1 + PEER_PERMUTATIONS),
+        f"{len(own) - 1} permutations", name, "scikit-learn", 30, seconds,
+        theirs * len(own) / (1 + PEER_PERMUTATIONS),
         floors.selection("fisher", X.shape[1], every) + floors.classifier("svm", 50, every),
         f"scores {gap:.2%} apart, null means {null_gap:.1%}", gap < 0.01 and null_gap < 0.05,
     )  # fmt: skip

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from speed_common import table_label
 
 import gpufs
 
@@ -42,7 +43,8 @@ def real_sets(sets):
     table.loc["mean"] = table.mean()
     for name in SELECTORS[1:]:  # of the means, since one set's net stability is near 0
         table.loc["mean", f"{name} ratio"] = net[name].mean() / net["fisher"].mean()
-    return table.round(3)
+    labels = {data.name: table_label(data.name, data.X.shape) for data in sets}
+    return table.rename(index=labels).round(3)
 
 
 def recovery(n_sets=200):

@@ -22,7 +22,15 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from speed_common import best_time, folds_and_bags, markdown, shown
+from speed_common import (
+    best_time,
+    folds_and_bags,
+    markdown,
+    n_folds,
+    shape_label,
+    shown,
+    sizes_label,
+)
 from speed_jobs import MAIN, command
 from speed_page import write_section
 
@@ -31,15 +39,16 @@ from gpufs.models import CLASSIFIERS
 from gpufs.models.library import LibraryClassifier
 from gpufs.selectors.filters import MethodSelector
 
+PLAIN = (120, 5000)
+MISSING_SHARE, MANY_CLASSES = 0.05, 20
+N_RESAMPLES, N_BAGS, N_STUDY_BAGS, N_PERMUTATIONS = 22, 100, 10, 19
 TABLES = {
     "plain": {},
     "one gap, one category": {"missing": 1, "categorical": 1},
-    "5% missing": {"missing": 30_000},
-    "categorical": {"categorical": 5000},
-    "20 classes": {"n_classes": 20},
-    "30 x 50": {"shape": (30, 50)},
-    "3,000 x 100": {"shape": (3000, 100)},
-    "60 x 100,000": {"shape": (60, 100_000)},
+    f"{MISSING_SHARE:.0%} missing": {"missing": round(MISSING_SHARE * PLAIN[0] * PLAIN[1])},
+    "categorical": {"categorical": PLAIN[1]},
+    f"{MANY_CLASSES} classes": {"n_classes": MANY_CLASSES},
+    **{shape_label(shape): {"shape": shape} for shape in [(30, 50), (3000, 100), (60, 100_000)]},
 }
 SELECTORS = [
     kind
@@ -48,7 +57,7 @@ SELECTORS = [
 ]
 
 
-def generate(shape=(120, 5000), n_classes=2, missing=0, categorical=0):
+def generate(shape=PLAIN, n_classes=2, missing=0, categorical=0):
     """Columns share ten hidden factors, and one in twenty differs between the classes."""
     rng, (n_samples, n_features) = np.random.default_rng(1), shape
     y = rng.permutation(np.arange(n_samples) % n_classes)
@@ -67,12 +76,19 @@ def table(name):
     return generate(**TABLES[name])
 
 
+def timing(work):
+    """The best time, as text, and the work's answer."""
+    best, answer = best_time(work, budget=0.1, least=2)
+    return shown(best), answer
+
+
 def seconds(work):
-    return best_time(work, budget=0.1, least=2)[0]
+    return timing(work)[0]
 
 
 def on_resamples(kind, data):
-    selector, counts = kind(categorical_features=data.categorical), folds_and_bags(data.y)[:22]
+    selector = kind(categorical_features=data.categorical)
+    counts = folds_and_bags(data.y)[:N_RESAMPLES]
     return seconds(lambda: selector.select_resamples(data.X, data.y, counts))
 
 
@@ -82,13 +98,23 @@ def fitted(selector, data, **keys):
     return seconds(lambda: model.fit(data.X, data.y))
 
 
-def studied(data, **keys):
-    keys = {"repeats": 1, "permutations": 0, "device": "cpu"} | keys
-    return seconds(lambda: gpufs.run_study(data, **keys))
+def study_row(what, folds, sizes, **keys):
+    """A title and its work. A cell says where its table allowed fewer folds or sizes."""
+    keys |= {"folds": folds, "k": list(sizes), "repeats": 1, "permutations": 0, "device": "cpu"}
+    span = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
+    asked = [f"{folds} folds", f"k = {span}"]
+
+    def work(data):
+        took, results = timing(lambda: gpufs.run_study(data, **keys))
+        done = [f"{n_folds(results)} folds", sizes_label(results)]
+        differences = ", ".join(label for label in done if label not in asked)
+        return f"{took} ({differences})" if differences else took
+
+    return ", ".join([what, *asked]), work
 
 
 def signed(data):
-    keys = {"permutations": 19, "repeats": 1, "device": "cpu"}
+    keys = {"permutations": N_PERMUTATIONS, "repeats": 1, "device": "cpu"}
     return seconds(lambda: gpufs.find_signature(data, **keys))
 
 
@@ -98,23 +124,28 @@ def stability_selected(data):
 
 
 def classifier(name, kind):
-    library = issubclass(kind, LibraryClassifier)
-    keys = {"k": [20], "folds": 3} if library else {"k": "1..100"}
-    title = f"`{name}`, {'3 folds, k = 20' if library else '10 folds, k = 1 to 100'}"
-    return title, partial(studied, classifiers=[name], **keys)
+    if issubclass(kind, LibraryClassifier):
+        return study_row(f"`{name}`", 3, [20], classifiers=[name])
+    return study_row(f"`{name}`", 10, range(1, 101), classifiers=[name])
 
 
 GRIDS = {
-    "selectors": {f"{s.__name__}, 22 resamples": partial(on_resamples, s) for s in SELECTORS},
+    "selectors": {
+        f"{s.__name__}, {N_RESAMPLES} resamples": partial(on_resamples, s) for s in SELECTORS
+    },
     "fits": {f"{s.__name__}, one fit": partial(fitted, s) for s in SELECTORS},
     "ensembles": {
         **{
-            f"Fisher in 100 bags, by {rule}": partial(fitted, gpufs.Fisher, aggregate=rule)
+            f"Fisher in {N_BAGS} bags, by {rule}": partial(
+                fitted, gpufs.Fisher, bags=N_BAGS, aggregate=rule
+            )
             for rule in ("vote", "mean", "rank")
         },
         "Stability selection with Fisher": stability_selected,
-        "Study with 10 bags, k = 1 to 100": partial(studied, bags=[10]),
-        "Signature with 19 permutations": signed,
+        **dict(
+            [study_row(f"Study with {N_STUDY_BAGS} bags", 10, range(1, 101), bags=[N_STUDY_BAGS])]
+        ),
+        f"Signature with {N_PERMUTATIONS} permutations": signed,
     },
     "classifiers": dict(classifier(*entry) for entry in CLASSIFIERS.items()),
 }
@@ -123,7 +154,7 @@ GRIDS = {
 def grid(names, tables):
     rows = []
     for title, work in (entry for name in names for entry in GRIDS[name].items()):
-        rows.append([title, *(shown(work(table(name))) for name in tables)])
+        rows.append([title, *(work(table(name)) for name in tables)])
         print(markdown(["Work", *tables], rows).split("\n", 0 if len(rows) == 1 else -1)[-1])
     return markdown(["Work", *tables], rows)
 
@@ -152,11 +183,12 @@ def files():
             "Save it, with its report": lambda: results.save(folder / str(next(numbers))),
             "Load its results": lambda: gpufs.load_results(saved).tables,
         }
-        rows = [[title, shown(seconds(work))] for title, work in works.items()]
+        rows = [[title, seconds(work)] for title, work in works.items()]
         line = (f"data={folder}/table.csv", "label=label", "selectors=[fisher,cfs]", "bags=[0,10]")
-        took, _ = command(MAIN, *line, "protocols=[part]", "device=cpu", threads=1)
-    rows.append(["That study from the command line, wall time", shown(took)])
-    return markdown(["Work", "Time"], rows)
+        run = command(MAIN, *line, "protocols=[part]", "device=cpu", threads=1)
+    title = f"That study with {run.permutations} permutations, from the command line, wall time"
+    rows.append([title, shown(run.seconds)])
+    return markdown([f"Work on {shape_label(data.X.shape)}", "Time"], rows)
 
 
 def main():
