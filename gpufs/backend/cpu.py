@@ -10,7 +10,7 @@ import array_api_compat.numpy
 import numpy as np
 
 from gpufs.backend.device import Array, Device, Scratch
-from gpufs.backend.kernels import Kernel
+from gpufs.backend.kernels import Kernel, map_arguments
 
 BLOCK_BYTES = 192 * 2**20  # larger blocks gain nothing on a CPU
 CACHE_LINE = 64
@@ -46,14 +46,15 @@ class CpuDevice(Device):
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         from gpufs.backend.cpu_compiler import compiled
 
-        run = compiled(kernel)
-        args = tuple([_plain(a) if isinstance(a, np.ndarray) else a for a in args])
-        workers = max(1, min(self.threads, n_tasks, self.memory // (self.scratch_bytes(args) + 1)))
+        run = compiled(kernel, args)
+        args = map_arguments(_plain, args)
+        scratch_bytes = self.scratch_bytes(args)
+        workers = max(1, min(self.threads, n_tasks, self.memory // (scratch_bytes + 1)))
         step = max(1, n_tasks // (16 * workers))
         starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch
 
         def work() -> None:
-            own = tuple([_one_slot(arg) if isinstance(arg, Scratch) else arg for arg in args])
+            own = map_arguments(_one_slot, args)
             for start in starts:
                 run(start, min(start + step, n_tasks), own)
 
@@ -83,13 +84,15 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads - 1, "gpufs")
 
 
-def _plain(array: np.ndarray) -> np.ndarray:
-    """Contiguous and writable: for any other kind, Numba would compile a kernel again."""
-    return array if array.flags.c_contiguous and array.flags.writeable else array.copy("C")
+def _plain(arg: Any) -> Any:
+    """An array is made contiguous and writable, or Numba would compile a kernel again for it."""
+    if isinstance(arg, np.ndarray) and not (arg.flags.c_contiguous and arg.flags.writeable):
+        return arg.copy("C")
+    return arg
 
 
-def _one_slot(scratch: Scratch) -> np.ndarray:
-    return _aligned((1, *scratch.shape), scratch.dtype)
+def _one_slot(arg: Any) -> Any:
+    return _aligned((1, *arg.shape), arg.dtype) if isinstance(arg, Scratch) else arg
 
 
 def _aligned(shape: tuple[int, ...], dtype: str) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Compiles kernels for the CPU, where a team is one lane."""
 
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from numba import njit, types
@@ -12,6 +11,7 @@ from gpufs.backend import kernels
 from gpufs.backend.caching import cached
 
 body: Any = None  # each driver sees its own kernel here
+drivers: dict[kernels.Kernel, Any] = {}  # of the kernels launched so far
 
 # Kernels allocate nothing, so they need no reference counting, which is most of a call's cost.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
@@ -64,9 +64,10 @@ def _loop(start: int, stop: int, args: tuple[Any, ...]) -> None:
         body(task, 0, *args)
 
 
-@cache
-def compiled(kernel: kernels.Kernel) -> Any:
+def compiled(kernel: kernels.Kernel, args: kernels.Arguments) -> Any:
     """`run(start, stop, args)`, which releases the interpreter lock and is cached on disk."""
-    driver = _compiler.driver(_loop, kernel)
-    options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-    return cached(lambda on_disk: njit(cache=on_disk, **options)(driver))
+    if kernel not in drivers:
+        driver = _compiler.driver(_loop, kernel, args)
+        options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
+        drivers[kernel] = cached(lambda on_disk: njit(cache=on_disk, **options)(driver))
+    return drivers[kernel]

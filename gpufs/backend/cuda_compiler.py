@@ -39,12 +39,12 @@ class CudaCompiler:
             },
         )
 
-    def __call__(self, kernel: kernels.Kernel) -> Any:
+    def __call__(self, kernel: kernels.Kernel, args: kernels.Arguments) -> Any:
         """The CUDA kernel `(n_tasks, n_slots, args)`, which is cached on disk."""
         if kernel not in self._kernels:
             loop = _block_per_task if kernel.team else _thread_per_task
             # Nothing else is linked in, so link-time optimisation would only compile it twice.
-            driver = self._compiler.driver(loop, kernel)
+            driver = self._compiler.driver(loop, kernel, args)
             self._kernels[kernel] = cached(
                 lambda on_disk: self._jit(cache=on_disk, lto=False)(driver)
             )

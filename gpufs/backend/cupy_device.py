@@ -65,7 +65,9 @@ class CupyDevice(GpuDevice):
         stream = cupy.cuda.get_current_stream().ptr
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Grid size")  # a small table needs few blocks
-            queue = _compiled(kernel)[*grid, cuda.external_stream(stream) if stream else 0]
+            queue = _compiled(kernel, args[-1])[
+                *grid, cuda.external_stream(stream) if stream else 0
+            ]
         queue(*args)
 
     def _view(self, array: Array) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpufs.backend.kernels import Kernel
+from gpufs.backend.kernels import Arguments, Kernel
 
 Array = Any  # an array of the device's namespace
 Result = TypeVar("Result")
@@ -71,8 +71,15 @@ class Device(ABC):
         """`array`, laid out for a kernel whose consecutive tasks walk consecutive rows."""
         return array
 
-    def scratch_bytes(self, args: tuple[Any, ...]) -> int:
-        return sum(arg.nbytes for arg in args if isinstance(arg, Scratch))
+    def scratch_bytes(self, args: Arguments) -> int:
+        """The size of one slot of all the scratch among these arguments."""
+        total = 0
+        for arg in args:
+            if isinstance(arg, Scratch):
+                total += arg.nbytes
+            elif isinstance(arg, tuple):
+                total += self.scratch_bytes(arg)
+        return total
 
     def in_blocks(
         self, work: Callable[[slice], Result], n_items: int, item_bytes: float

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gpufs.backend.device import Array, Device, Scratch
-from gpufs.backend.kernels import Kernel
+from gpufs.backend.kernels import Kernel, map_arguments
 
 # The driver, the runtime, cuBLAS, Thrust and RMM each have their own error for it.
 OUT_OF_MEMORY = re.compile("out.of.memory|MemoryAllocation|ALLOC_FAILED|bad_alloc", re.IGNORECASE)
@@ -26,7 +26,10 @@ class GpuDevice(Device):
 
     @abstractmethod
     def _run(self, kernel: Kernel, grid: tuple[int, int], *args: Any) -> None:
-        """Queue the kernel's CUDA driver on `grid`: the blocks, and the threads in each."""
+        """Queue the kernel's CUDA driver on `grid`: the blocks, and the threads in each.
+
+        `args` are the number of tasks, the number of slots, and the kernel's own arguments.
+        """
 
     @abstractmethod
     def _view(self, array: Array) -> Any:
@@ -43,7 +46,7 @@ class GpuDevice(Device):
         fitting = self.memory // (SCRATCH_SHARE * self.scratch_bytes(args) + 1)
         n_slots = int(max(1, min(n_tasks, self.most_blocks * slots_per_block, fitting)))
         grid = (-(-n_slots // slots_per_block), self.lanes if kernel.team else self.block_threads)
-        passed = tuple(self._argument(arg, n_slots, kernel.team) for arg in args)
+        passed = map_arguments(lambda arg: self._argument(arg, n_slots, kernel.team), args)
         self._run(kernel, grid, int(n_tasks), n_slots, passed)
 
     def _argument(self, arg: Any, n_slots: int, team: bool) -> Any:

@@ -4,6 +4,10 @@ A kernel is `body(task, slot, *args)`. `Device.launch` calls it once for each ta
 the first axis of its `Scratch` arguments. A body allocates nothing, and calls only `math`, NumPy's
 scalar types, routines and the primitives below.
 
+An argument is an array, a number, a `Scratch`, or a group: a `NamedTuple` of any of these, defined
+at the top of a module. A body reads a group's fields by name, and may make groups of its own to
+hand to routines. It can't call a group's methods or properties.
+
 A team kernel gives each task to several lanes: one on a CPU, a warp on a GPU. All lanes
 run the whole body and must take the same branches around `sync` and the team reductions. Loops
 over `share(n)` are dealt out among them, always alike, so a lane may read back what it wrote in
@@ -24,6 +28,27 @@ at = np.uint64  # an index wrapped in this skips the test for a negative value
 on_first_compile: list[Callable[[], object]] = []  # each is called once, if the cache falls short
 
 
+Arguments = tuple[Any, ...]
+
+
+def map_arguments(convert: Callable[[Any], Any], args: Arguments) -> Arguments:
+    """The arguments with `convert` applied to each, and to each member of a group."""
+    converted = [
+        map_arguments(convert, arg) if isinstance(arg, tuple) else convert(arg) for arg in args
+    ]
+    return tuple.__new__(type(args), converted)
+
+
+def _layout(group: Any) -> str:
+    """What compiled code assumes of a group's class."""
+    return f"{group.__module__}.{group.__qualname__}{group._fields}{group._field_defaults}"
+
+
+def _layouts(args: Arguments) -> str:
+    """Those of all the groups among these arguments."""
+    return "".join(_layout(type(arg)) + _layouts(arg) for arg in args if isinstance(arg, tuple))
+
+
 @dataclass(frozen=True, eq=False)
 class Routine:
     """A function that kernels may call."""
@@ -39,14 +64,21 @@ class Routine:
         scope = self.body.__globals__
         return ((name, scope[name]) for name in self.body.__code__.co_names if name in scope)
 
-    def fingerprint(self) -> str:
-        """Changes with the source of the body, of its callees, and with the constants they read."""
+    def fingerprint(self, args: Arguments = ()) -> str:
+        """A digest of all that the compiled code depends on, bar the types that Numba checks.
+
+        That is the source of the body and of its callees, the constants that they read, and the
+        fields of the groups that they make or that are among `args`.
+        """
         digest = hashlib.sha256(Path(self.body.__code__.co_filename).read_bytes())
+        digest.update(_layouts(args).encode())
         for _, value in self.uses():
             if isinstance(value, Routine):
                 digest.update(value.fingerprint().encode())
             elif isinstance(value, int | float):
                 digest.update(repr(value).encode())
+            elif isinstance(value, type) and issubclass(value, tuple):
+                digest.update(_layout(value).encode())
         return digest.hexdigest()[:16]
 
 
@@ -100,10 +132,10 @@ class Compiler:
             self._compiled[source] = self._jit(with_globals(source.body, callees), source.finite)
         return self._compiled[source]
 
-    def driver(self, loop: Any, source: Kernel) -> Any:
+    def driver(self, loop: Any, source: Kernel, args: Arguments) -> Any:
         """`loop`, calling `source` as its global `body`, and named so that no cache goes stale."""
         driver = with_globals(loop, {"body": self(source)})
-        name = f"{source.body.__name__}{source.variant}_{source.fingerprint()}"
+        name = f"{source.body.__name__}{source.variant}_{source.fingerprint(args)}"
         driver.__name__ = driver.__qualname__ = name
         return driver
 

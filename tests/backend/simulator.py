@@ -58,7 +58,7 @@ class SimulatedGpu(GpuDevice):
         self.launched.add(kernel)
         self._touched.clear()
         try:
-            self._compiled(kernel)[grid](*args)
+            self._compiled(kernel, args[-1])[grid](*args)
         except Exception as error:
             raise KernelError(f"{kernel.body.__name__}: {error!r}") from error
 

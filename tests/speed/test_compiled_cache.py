@@ -7,18 +7,25 @@ import sys
 from pathlib import Path
 
 import pytest
-from devices import all_kernels, launch_everything
+from devices import launch_everything
 
 import gpufs
-from gpufs.backend.cpu_compiler import compiled
+from gpufs.backend.cpu_compiler import drivers
 
 KERNEL = """
 from callee import term
+from groups import Made
 from gpufs.backend.kernels import kernel
 
 @kernel
-def fill(task, slot, out):
-    out[task] = term(task)
+def fill(task, slot, out, given):
+    out[task] = term(task) + given.used + Made(0, 100).used
+"""
+GROUPS = """
+from collections import namedtuple
+
+Given = namedtuple("Given", "{given}")
+Made = namedtuple("Made", "{made}")
 """
 CALLEE = """
 from gpufs.backend.kernels import routine
@@ -32,10 +39,11 @@ import numpy as np
 from gpufs.backend import kernels
 from gpufs.backend.cpu import CpuDevice
 from filling import fill
+from groups import Given
 
 compiled, out = [], np.zeros(3)
 kernels.on_first_compile.append(lambda: compiled.append(True))
-CpuDevice(1).launch(fill, 3, out)
+CpuDevice(1).launch(fill, 3, out, Given(0, 10))
 print("compiled" if compiled else "cached", int(out.sum()))
 """
 
@@ -50,10 +58,11 @@ class Install:
         self.beside = self.site / "gpufs" / "backend" / "__pycache__"
         self.temporary.mkdir()
         (self.site / "filling.py").write_text(KERNEL)
-        self.edit(offset=1)
+        self.edit()
 
-    def edit(self, offset):
+    def edit(self, offset=1, given="used spare", made="used spare"):
         (self.site / "callee.py").write_text(CALLEE.format(offset=offset))
+        (self.site / "groups.py").write_text(GROUPS.format(given=given, made=made))
 
     def run(self):
         env = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA_", "XDG_"))}
@@ -81,11 +90,15 @@ def install(tmp_path):
     return Install(tmp_path)
 
 
-def test_code_is_reused_until_a_routine_in_another_file_changes(install):
+def test_code_is_reused_until_a_routine_or_a_group_in_another_file_changes(install):
     assert [install.run(), install.run()] == ["compiled 6", "cached 6"]
     assert holds_code(install.beside)
     install.edit(offset=2)
     assert install.run() == "compiled 9"
+    install.edit(given="spare used")
+    assert install.run() == "compiled 36"
+    install.edit(made="spare used")
+    assert install.run() == "compiled 306"
 
 
 def test_a_read_only_install_keeps_code_in_the_home_folder(install):
@@ -110,6 +123,6 @@ def test_a_temporary_folder_that_others_can_write_is_not_used(install):
 
 
 def test_no_kernel_is_compiled_for_two_sets_of_types():
-    compiled.cache_clear()
+    drivers.clear()
     launch_everything("cpu")
-    assert [k.body.__name__ for k in all_kernels() if len(compiled(k).signatures) > 1] == []
+    assert [k.body.__name__ for k, driver in drivers.items() if len(driver.signatures) > 1] == []

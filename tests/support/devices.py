@@ -17,7 +17,7 @@ from gpufs.backend import choice, get_device, libraries
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.device import Device, Scratch
 from gpufs.backend.gpu import GpuDevice
-from gpufs.backend.kernels import Kernel
+from gpufs.backend.kernels import Kernel, map_arguments
 from gpufs.backend.sorting import midranks
 from gpufs.models import CLASSIFIERS
 from gpufs.models.library import LibraryClassifier
@@ -51,10 +51,10 @@ class StrictDevice(Device):
         return super().put(np.array(array), dtype)  # a copy, as on a GPU
 
     def launch(self, kernel, n_tasks, *args):
-        plain = Scratch | int | float | np.generic
-        self._cpu.launch(
-            kernel, n_tasks, *(a if isinstance(a, plain) else self._cells(a) for a in args)
-        )
+        self._cpu.launch(kernel, n_tasks, *map_arguments(self._argument, args))
+
+    def _argument(self, arg):
+        return arg if isinstance(arg, Scratch | int | float | np.generic) else self._cells(arg)
 
     def _cells(self, array):
         assert self.holds(array), f"{type(array).__name__} is not on the device"
