@@ -1,6 +1,7 @@
 """NumPy, with kernels spread over a pool of threads."""
 
 import os
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from math import prod
@@ -9,15 +10,11 @@ from typing import Any
 import array_api_compat.numpy
 import numpy as np
 
-from gpufs.backend.device import Array, Device, Scratch
-from gpufs.backend.kernels import Kernel, map_arguments
+from gpufs.backend.device import Array, Device, Result, Scratch
+from gpufs.backend.kernels import Arguments, Kernel, map_arguments
 
 BLOCK_BYTES = 192 * 2**20  # larger blocks gain nothing on a CPU
 CACHE_LINE = 64
-
-# Once glibc has freed an array of nearly 32 MiB, it keeps smaller ones for reuse. Otherwise each
-# block of work gets fresh pages from the system, which can be a sixth of its time.
-np.empty(31 * 2**20, np.uint8)
 
 
 class CpuDevice(Device):
@@ -43,24 +40,33 @@ class CpuDevice(Device):
     def empty(self, shape: tuple[int, ...], dtype: str = "float64") -> Array:
         return self.xp.asarray(_aligned(shape, dtype), device=self.place)
 
+    def in_blocks(
+        self, work: Callable[[slice], Result], n_items: int, item_bytes: float
+    ) -> Iterator[Result]:
+        _reuse_freed_memory()
+        return super().in_blocks(work, n_items, item_bytes)
+
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         from gpufs.backend.cpu_compiler import compiled
 
-        run = compiled(kernel, args)
         args = map_arguments(_plain, args)
         scratch_bytes = self.scratch_bytes(args)
         workers = max(1, min(self.threads, n_tasks, self.memory // (scratch_bytes + 1)))
         step = max(1, n_tasks // (16 * workers))
         starts = iter(range(0, n_tasks, step))  # shared: each thread takes the next free stretch
+        own = map_arguments(_one_slot, args)
+        run = compiled(kernel, own)
 
-        def work() -> None:
-            own = map_arguments(_one_slot, args)
+        def work(with_scratch: Arguments) -> None:
             for start in starts:
-                run(start, min(start + step, n_tasks), own)
+                run(start, min(start + step, n_tasks), with_scratch)
 
-        helpers = [_pool(os.getpid(), self.threads).submit(work) for _ in range(workers - 1)]
+        def help_out() -> None:
+            work(map_arguments(_one_slot, args))
+
+        helpers = [_pool(os.getpid(), self.threads).submit(help_out) for _ in range(workers - 1)]
         try:
-            work()
+            work(own)
         finally:
             for _ in starts:  # after an error or Ctrl-C, leave the other threads nothing to take
                 pass
@@ -76,6 +82,16 @@ def default_threads() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
     return max(1, int(limit)) if limit.isdigit() else cores or 1
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Once glibc has freed an array of nearly 32 MiB, it keeps smaller ones for reuse.
+
+    Otherwise each block of work gets fresh pages from the system, which can be a sixth of its time.
+    No page of this array is touched. glibc has no call that takes the change back.
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 @cache

@@ -56,9 +56,6 @@ class _Announcer(event.Listener):
         pass
 
 
-event.register("numba:compile", _Announcer())
-
-
 def _loop(start: int, stop: int, args: tuple[Any, ...]) -> None:
     for task in range(start, stop):
         body(task, 0, *args)
@@ -69,5 +66,7 @@ def compiled(kernel: kernels.Kernel, args: kernels.Arguments) -> Any:
     if kernel not in drivers:
         driver = _compiler.driver(_loop, kernel, args)
         options = {"nogil": True, "no_cfunc_wrapper": True, **_OPTIONS}
-        drivers[kernel] = cached(lambda on_disk: njit(cache=on_disk, **options)(driver))
+        run = drivers[kernel] = cached(lambda on_disk: njit(cache=on_disk, **options)(driver))
+        with event.install_listener("numba:compile", _Announcer()):
+            run(0, 0, args)  # a call without tasks loads the code, or compiles it
     return drivers[kernel]

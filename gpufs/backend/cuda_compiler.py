@@ -1,17 +1,14 @@
 """Compiles kernels for CUDA, where a team is a thread block of one warp."""
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numba import cuda
 
 from gpufs.backend import kernels
 from gpufs.backend.caching import cached
-
-if not hasattr(np, "row_stack"):  # numba-cuda refers to this alias, which NumPy 2.5 dropped
-    setattr(np, "row_stack", np.vstack)  # noqa: B010
-
-from numba import cuda
 
 body: Any = None  # each driver sees its own kernel here
 
@@ -42,6 +39,7 @@ class CudaCompiler:
     def __call__(self, kernel: kernels.Kernel, args: kernels.Arguments) -> Any:
         """The CUDA kernel `(n_tasks, n_slots, args)`, which is cached on disk."""
         if kernel not in self._kernels:
+            _load_array_functions()
             loop = _block_per_task if kernel.team else _thread_per_task
             # Nothing else is linked in, so link-time optimisation would only compile it twice.
             driver = self._compiler.driver(loop, kernel, args)
@@ -49,6 +47,17 @@ class CudaCompiler:
                 lambda on_disk: self._jit(cache=on_disk, lto=False)(driver)
             )
         return self._kernels[kernel]
+
+
+def _load_array_functions() -> None:
+    """That module of numba-cuda refers to an alias which NumPy 2.5 dropped, so it is lent one."""
+    if hasattr(np, "row_stack"):
+        return
+    vars(np)["row_stack"] = np.vstack
+    try:
+        import_module("numba.cuda.np.arrayobj")
+    finally:
+        del vars(np)["row_stack"]
 
 
 def _leader() -> bool:
