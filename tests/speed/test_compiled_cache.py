@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from devices import launch_everything
+from devices import all_kernels, launch_everything
 
 import gpufs
 from gpufs.backend.cpu_compiler import drivers
@@ -125,4 +125,5 @@ def test_a_temporary_folder_that_others_can_write_is_not_used(install):
 def test_no_kernel_is_compiled_for_two_sets_of_types():
     drivers.clear()
     launch_everything("cpu")
-    assert [k.body.__name__ for k, driver in drivers.items() if len(driver.signatures) > 1] == []
+    repeated = [k for k in all_kernels() & set(drivers) if len(drivers[k].checked.signatures) > 1]
+    assert [k.body.__name__ for k in repeated] == []
