@@ -40,10 +40,11 @@ LISTENERS = """
 from numba.core import event
 assert not event._registered["numba:compile"]
 """
-# These two read the alias too, where they were installed beside a NumPy that has it.
+# Numba itself reads the alias, where it is as old as a NumPy that has it.
 DROP_ALIAS = """
-import array_api_compat.numpy, numba.np.arrayobj, numpy as np
+import numba.np.arrayobj, numpy as np
 vars(np).pop("row_stack", None)
+np.__all__ = [name for name in np.__all__ if name != "row_stack"]
 """
 COMPILE_FOR_CUDA = """
 assert not hasattr(np, "row_stack")
