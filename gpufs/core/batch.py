@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,14 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 
 Result = TypeVar("Result")
+
+
+class Drawn(NamedTuple):
+    """The rows that a batch's resamples draw, as one argument of a kernel. See `Batch`."""
+
+    rows: Array
+    weights: Array
+    starts: Array
 
 
 class Batch:
@@ -59,7 +67,13 @@ class Batch:
     @cached_property
     def starts(self) -> Array:
         """(n_resamples, n_classes + 1) int64: where each class starts in `rows`, then the end."""
-        return self.device.put(np.pad(np.cumsum(self._distinct, axis=1), ((0, 0), (1, 0))))
+        starts = np.zeros((self.n_resamples, self.n_classes + 1), np.int64)
+        starts[:, 1:] = self._distinct.cumsum(axis=1)
+        return self.device.put(starts)
+
+    @property
+    def drawn(self) -> Drawn:
+        return Drawn(self.rows, self.weights, self.starts)
 
     @cached_property
     def _by_class(self) -> tuple[np.ndarray, np.ndarray]:

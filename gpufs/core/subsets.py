@@ -75,8 +75,9 @@ class Subsets:
         features = np.where(ever, self.features, np.iinfo(np.int64).max)
         order = np.argsort(features, axis=1)
         by_place = self.inside[np.arange(len(self))[:, None], :, order]
-        arrays = (np.take_along_axis(features, order, axis=1), ever.sum(axis=1), by_place)
-        device.launch(_count_shared, len(self) * n_together, *map(device.put, arrays), counts)
+        rising = device.put(np.take_along_axis(features, order, axis=1))
+        lengths, inside = device.put(ever.sum(axis=1)), device.put(by_place)
+        device.launch(_count_shared, len(self) * n_together, rising, lengths, inside, counts)
         shape = (-1, n_together, n_together, self.n_sizes)
         return np.ascontiguousarray(device.get(counts).reshape(shape).transpose(0, 3, 1, 2), float)
 

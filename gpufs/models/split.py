@@ -33,7 +33,12 @@ class Split:
         device.launch(
             _gather,
             subsets.features.size,
-            *(table.X, device.put(subsets.features), batch.rows, device.put(test_rows, "int64")),
+            *(
+                table.all_columns().X,
+                device.put(subsets.features),
+                batch.rows,
+                device.put(test_rows, "int64"),
+            ),
             *(self.train, self.test, self.low, self.scale, self.has_gaps),
         )
 

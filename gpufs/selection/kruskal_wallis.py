@@ -1,5 +1,6 @@
 """How much of each column's variation in rank lies between the classes."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, fill, routine, share, sync, team_kernel
 from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import SortedColumns, Table
 from gpufs.selection.moments import between_shares
 
 WIDTH = 128  # pairs of a class and a resample that go along a column together
@@ -20,40 +23,80 @@ class RankShares(NamedTuple):
     """Each is (n_resamples, n_features). A categorical column has its share over indicators."""
 
     share: Array  # from 0 to 1; times `count` - 1, the Kruskal-Wallis statistic
-    count: Array  # the draws whose cell is present
+    count: Array  # the draws whose cell is present; one row, if all resamples have the same
+
+
+class Chunks(NamedTuple):
+    """Some of a batch's resamples, in chunks that go along a column together."""
+
+    # (n_chunks, n_samples + 1, 2, classes * size): a sample's draws, and those in each class.
+    # The sample past the end has none.
+    draws: Array
+    size: int  # resamples in a chunk
+    start: int  # the first resample
+    stop: int
+
+
+def kruskal_wallis(batch: Batch) -> Array:
+    """(n_resamples, n_features): the statistic over the cells that are present, allowing for ties.
+
+    A categorical column has its indicators in place of ranks, and a constant scores 0.
+    """
+    only_relabelled = np.all(batch.resamples.counts == 1)
+    shares, count = _on_one_ranking(batch) if only_relabelled else batch.shared(rank_shares)
+    return shares * batch.device.xp.clip(count - 1.0, min=0.0)
+
+
+def bytes_per_resample(table: Table) -> float:
+    """Roughly the memory that `kruskal_wallis` takes, beside the table's ranks or sorted rows."""
+    return 80 * (table.n_features + table.n_indicators) + 48 * table.n_samples
+
+
+def _on_one_ranking(batch: Batch) -> RankShares:
+    """Resamples that draw every sample once have the same ranks, which a dense table keeps."""
+    table, xp = batch.table, batch.device.xp
+    parts = [between_shares(Batch(block.ranked, batch.resamples)) for block in table.blocks()]
+    shares = parts[0] if len(parts) == 1 else xp.concat(parts, axis=1)
+    return RankShares(shares, xp.astype(table.n_present, xp.float64)[None, :])
 
 
 def rank_shares(batch: Batch) -> RankShares:
     table, device, xp = batch.table, batch.device, batch.device.xp
-    result = RankShares(*(device.zeros((batch.n_resamples, table.n_features)) for _ in range(2)))
+    shape = (batch.n_resamples, table.n_features)
+    result = RankShares(device.empty(shape), device.empty(shape))
     n_walked = max(batch.n_classes - 1, 1)  # the last class is what the others leave
 
-    def walk(block: slice) -> None:
-        resamples, n = batch.resamples[block], block.stop - block.start
-        n_chunks = -(-n // max(WIDTH // n_walked, 1))
-        size = -(-n // n_chunks)
-        size += -size % 8 if size > 16 else 0  # whole vectors
+    def walk(columns: SortedColumns, block: slice) -> None:
+        draws, size = _draws_by_chunk(batch.resamples[block], n_walked)
+        chunks = Chunks(device.put(draws), size, block.start, block.stop)
+        n_tasks = len(draws) * columns.entries.shape[0]
+        device.launch(_rank_shares, n_tasks, columns, chunks, result, Scratch((6, n_walked * size)))
 
-        def by_chunk(values: np.ndarray) -> np.ndarray:
-            padded = np.zeros((n_chunks * size, table.n_samples + 1), values.dtype)
-            padded[:n, :-1] = values
-            return padded.reshape(n_chunks, size, -1, 1).transpose(0, 2, 3, 1)
-
-        draws = np.empty((n_chunks, table.n_samples + 1, 2, n_walked, size))
-        draws[:, :, 0] = by_chunk(resamples.counts)
-        draws[:, :, 1] = draws[:, :, 0] * (by_chunk(resamples.labels) == np.c_[:n_walked])
-        device.launch(
-            _rank_shares,
-            n_chunks * table.n_features,
-            *(table.sorted_rows, table.n_present, device.put(draws.reshape(*draws.shape[:3], -1))),
-            *(block.start, block.stop, size, *result, Scratch((6, n_walked * size))),
-        )
-
-    list(device.in_blocks(walk, batch.n_resamples, 128 * table.n_samples * n_walked))
+    draws_bytes = 128 * table.n_samples * n_walked
+    for columns in table.sorted_blocks():
+        list(device.in_blocks(partial(walk, columns), batch.n_resamples, draws_bytes))
     if not table.n_indicators:
         return result
     of_levels = between_shares(batch)
     return result._replace(share=xp.where(device.put(table.categorical), of_levels, result.share))
+
+
+def _draws_by_chunk(resamples: Resamples, n_walked: int) -> tuple[np.ndarray, int]:
+    """`Chunks.draws` and `Chunks.size`, for the first `n_walked` classes."""
+    n, n_samples = resamples.counts.shape
+    n_chunks = -(-n // max(WIDTH // n_walked, 1))
+    size = -(-n // n_chunks)
+    size += -size % 8 if size > 16 else 0  # whole vectors
+
+    def by_chunk(values: np.ndarray) -> np.ndarray:
+        padded = np.zeros((n_chunks * size, n_samples + 1), values.dtype)
+        padded[:n, :-1] = values
+        return padded.reshape(n_chunks, size, -1, 1).transpose(0, 2, 3, 1)
+
+    draws = np.empty((n_chunks, n_samples + 1, 2, n_walked, size))
+    draws[:, :, 0] = by_chunk(resamples.counts)
+    draws[:, :, 1] = draws[:, :, 0] * (by_chunk(resamples.labels) == np.c_[:n_walked])
+    return draws.reshape(n_chunks, n_samples + 1, 2, -1), size
 
 
 @routine
@@ -75,12 +118,12 @@ def _step(walk: Walk, draws: float, own: float, is_new: bool) -> Walk:
 
 @team_kernel
 def _rank_shares(
-    task: int, slot: int, sorted_rows: Array, n_present: Array, all_draws: Array, start: int,
-    stop: int, size: int, shares: Array, count: Array, scratch: Array,
-) -> None:  # fmt: skip
-    """One column, for `size` resamples. A class's lead is twice its ranks' excess over the mean."""
-    chunk, j = task // len(sorted_rows), task % len(sorted_rows)
-    entries, end, draws, state = sorted_rows[j], n_present[j], all_draws[chunk], scratch[slot]
+    task: int, slot: int, columns: SortedColumns, chunks: Chunks, out: RankShares, scratch: Array
+) -> None:
+    """One column, for one chunk. A class's lead is twice its ranks' excess over the mean."""
+    chunk, j = task // len(columns.entries), task % len(columns.entries)
+    entries, end = columns.entries[j], columns.n_present[j]
+    draws, size, state = chunks.draws[chunk], chunks.size, scratch[slot]
     seen, own, below, below_own = state[0], state[1], state[2], state[3]
     lead, spread, width = state[4], state[5], state.shape[1]
     for part in range(6):
@@ -96,12 +139,12 @@ def _rank_shares(
             walk = _step(_step(walk, w2[u], o2[u], new2), w3[u], o3[u], new3)
             seen[u], own[u], below[u], below_own[u], lead[u], spread[u] = walk
     sync()
-    first = start + chunk * size
-    for r in share(min(size, stop - first)):
+    first, feature = chunks.start + chunk * size, columns.first + j
+    for r in share(min(size, chunks.stop - first)):
         between, last_lead, last_size, u = 0.0, 0.0, seen[r], r
         while u < width:
             between += lead[at(u)] ** 2 / max(own[at(u)], 1.0)
             last_lead, last_size, u = last_lead - lead[at(u)], last_size - own[at(u)], u + size
         between += last_lead**2 / max(last_size, 1.0)
-        count[at(first + r), j] = seen[r]
-        shares[at(first + r), j] = between / spread[r] if between > 0 else 0.0
+        out.count[at(first + r), feature] = seen[r]
+        out.share[at(first + r), feature] = between / spread[r] if between > 0 else 0.0

@@ -6,6 +6,7 @@ all of them. Numeric and categorical columns have a prior each.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import kernel, routine, share, team_kernel, team_sum
@@ -18,21 +19,28 @@ SERIES_FROM = 20.0  # where the asymptotic series below are exact in float64
 MOST_PRIOR = 1e15  # degrees of freedom that stand for infinity
 
 
+class Sums(NamedTuple):
+    """Each is (n_resamples, n_features), with the columns grouped by kind."""
+
+    between: Array
+    within: Array
+    count: Array
+
+
 @dataclass(frozen=True)
 class ModeratedF(Method):
     title = "Moderated F"
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device, xp = batch.table, batch.device, batch.device.xp
+        between, within = batch.shared(sums_of_squares)
         count = table.merge_levels(batch.shared(moments).count, xp.maximum)
         by_freedom = device.zeros((2, batch.most_draws + 1))
         device.launch(_tabulate, batch.most_draws, by_freedom)
         scores = device.empty(count.shape)
+        sums, n_tasks = Sums(between, within, count), 2 * batch.n_resamples
         device.launch(
-            _moderate,
-            2 * batch.n_resamples,
-            *(*batch.shared(sums_of_squares), count, batch.class_sizes, table.n_numeric),
-            *(by_freedom, scores),
+            _moderate, n_tasks, sums, batch.class_sizes, table.n_numeric, by_freedom, scores
         )
         return Evaluation(table.ungroup(scores), batch.shared(fisher_scores))
 
@@ -69,14 +77,19 @@ def _freedom_for(variance: float) -> float:
 
 @team_kernel
 def _moderate(
-    task: int, slot: int, all_between: Array, all_within: Array, all_counts: Array,
-    class_sizes: Array, n_numeric: int, by_freedom: Array, all_scores: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    sums: Sums,
+    class_sizes: Array,
+    n_numeric: int,
+    by_freedom: Array,
+    all_scores: Array,
+) -> None:
     """One kind of column in one resample. Columns without variance say nothing of the prior."""
     b = task // 2
     lo, hi = (0, n_numeric) if task % 2 == 0 else (n_numeric, all_scores.shape[1])
-    between, within = all_between[b, lo:hi], all_within[b, lo:hi]
-    counts, scores = all_counts[b, lo:hi], all_scores[b, lo:hi]
+    between, within = sums.between[b, lo:hi], sums.within[b, lo:hi]
+    counts, scores = sums.count[b, lo:hi], all_scores[b, lo:hi]
     n_classes = 0
     for c in range(class_sizes.shape[1]):
         n_classes += 1 if class_sizes[b, c] > 0 else 0

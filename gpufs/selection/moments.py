@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import fill, routine, share, team_kernel
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
+from gpufs.core.table import DenseTable
 
 NOISE = 1e-24  # a between-class sum this far below the within-class one is rounding error
 
 
 class Moments(NamedTuple):
-    """Each is (n_resamples, columns of `Table.design`), over the cells that are present."""
+    """Each is (n_resamples, columns of the design), over the cells that are present."""
 
     between: Array
     within: Array
@@ -19,24 +20,32 @@ class Moments(NamedTuple):
     count: Array
 
 
+class ClassSums(NamedTuple):
+    """Of one class, for each column of a chunk."""
+
+    pivot: Array  # one of its own cells
+    sums: Array  # of the cells less the pivot
+    squares: Array  # of the same
+    cells: Array  # how many are present
+
+
 def moments(batch: Batch) -> Moments:
-    table, device = batch.table, batch.device
-    n_columns = table.design.shape[1]
-    result = Moments(*(device.empty((batch.n_resamples, n_columns)) for _ in Moments._fields))
-    n_complete = table.n_plain if table.has_missing.any() else n_columns
-    n_chunks = -(-n_columns // device.span)
-    device.launch(
-        _moments,
-        batch.n_resamples * n_chunks,
-        *(table.design, n_complete, batch.rows, batch.weights, batch.starts, device.span),
-        *result,
-        Scratch((5, device.span)),
-    )
+    by_block = ((block, _of_block(batch, block)) for block in batch.table.blocks())
+    return Moments._make(batch.table.join(by_block))
+
+
+def _of_block(batch: Batch, block: DenseTable) -> Moments:
+    device, n_columns = batch.device, block.design.shape[1]
+    result = Moments._make(device.empty((batch.n_resamples, n_columns)) for _ in Moments._fields)
+    n_complete = block.n_plain if block.has_missing.any() else n_columns
+    n_tasks = batch.n_resamples * -(-n_columns // device.span)
+    scratch = Scratch((5, device.span))
+    device.launch(_moments, n_tasks, block.design, n_complete, batch.drawn, result, scratch)
     return result
 
 
 def sums_of_squares(batch: Batch) -> tuple[Array, Array]:
-    """Between and within the classes, for the columns of `Table.grouped`."""
+    """Between and within the classes, with the columns grouped by kind."""
     sums, merge, add = batch.shared(moments), batch.table.merge_levels, batch.device.xp.add
     return merge(sums.between, add), merge(sums.within, add)
 
@@ -50,22 +59,23 @@ def between_shares(batch: Batch) -> Array:
 
 @team_kernel
 def _moments(
-    task: int, slot: int, X: Array, n_plain: int, rows: Array, weights: Array, starts: Array,
-    span: int, between: Array, within: Array, mean: Array, count: Array, scratch: Array,
-) -> None:  # fmt: skip
+    task: int, slot: int, X: Array, n_complete: int, drawn: Drawn, out: Moments, scratch: Array
+) -> None:
     """One resample's chunk of columns.
 
     Each class is centred on one of its own cells. That keeps the sums of squares from cancelling,
     makes them exactly 0 for a constant, and lets no undrawn row touch them.
     """
-    n_resamples = rows.shape[0]
+    rows, weights, starts = drawn
+    n_resamples, span = rows.shape[0], scratch.shape[2]
     b, lo = task % n_resamples, task // n_resamples * span  # neighbouring tasks share columns
     hi = min(lo + span, X.shape[1])
     width = hi - lo
     origin, pivot = scratch[slot, 0], scratch[slot, 1]
     sums, squares, cells = scratch[slot, 2], scratch[slot, 3], scratch[slot, 4]
-    out_between, out_within = between[b, lo:hi], within[b, lo:hi]
-    out_mean, out_count = mean[b, lo:hi], count[b, lo:hi]
+    own = ClassSums(pivot, sums, squares, cells)
+    out_between, out_within = out.between[b, lo:hi], out.within[b, lo:hi]
+    out_mean, out_count = out.mean[b, lo:hi], out.count[b, lo:hi]
     for j in share(width):
         origin[j] = out_between[j] = out_within[j] = out_mean[j] = out_count[j] = 0.0
     for c in range(starts.shape[1] - 1):
@@ -75,10 +85,10 @@ def _moments(
             continue
         fill(sums, 0.0, width)
         fill(squares, 0.0, width)
-        if hi <= n_plain:
-            _sum_complete(X, lo, hi, members, draws, pivot, sums, squares, cells)
+        if hi <= n_complete:
+            _sum_complete(X, lo, hi, members, draws, own)
         else:
-            _sum_present(X, lo, hi, members, draws, pivot, sums, squares, cells)
+            _sum_present(X, lo, hi, members, draws, own)
         for j in share(width):
             origin[j] = pivot[j] if out_count[j] == 0 else origin[j]
             pivot[j] -= origin[j]
@@ -98,10 +108,8 @@ def _moments(
 
 
 @routine
-def _sum_complete(
-    X: Array, lo: int, hi: int, members: Array, draws: Array,
-    pivot: Array, sums: Array, squares: Array, cells: Array,
-) -> None:  # fmt: skip
+def _sum_complete(X: Array, lo: int, hi: int, members: Array, draws: Array, out: ClassSums) -> None:
+    pivot, sums, squares, cells = out
     first, last = X[members[0], lo:hi], len(members) - 1
     total = draws[0]
     for i in range(1, last + 1, 4):  # four rows a pass, padded with weight 0
@@ -119,10 +127,8 @@ def _sum_complete(
 
 
 @routine
-def _sum_present(
-    X: Array, lo: int, hi: int, members: Array, draws: Array,
-    pivot: Array, sums: Array, squares: Array, cells: Array,
-) -> None:  # fmt: skip
+def _sum_present(X: Array, lo: int, hi: int, members: Array, draws: Array, out: ClassSums) -> None:
+    pivot, sums, squares, cells = out
     fill(pivot, 0.0, hi - lo)
     fill(cells, 0.0, hi - lo)
     for i in range(len(members)):

@@ -2,19 +2,36 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import routine, share, store, sync, team_kernel, team_max_key
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import Table
 from gpufs.parameters import check_whole
+from gpufs.selection.ensemble.voting import named
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.ordering import best_first, sortable
 
 NORM, LINKS, OVERLAP, RELEVANCE, SQUARES = range(5)  # the rows of a pool's `state`
+
+
+class Pools(NamedTuple):
+    """The features that each resample orders, the most relevant first."""
+
+    features: Array  # (n_resamples, size) int64
+    columns: Array  # the same shape: where `X` has them
+    X: Array  # the columns that are in any pool
+    n_levels: Array  # of those columns
+
+
+class Workspace(NamedTuple):
+    Z: Array  # (most_rows + 1, width): the members, centred, a categorical one as indicators
+    state: Array  # (5, width)
+    first: Array  # (size + 1,) int64: where each member starts in `Z`
 
 
 @dataclass(frozen=True)
@@ -36,21 +53,35 @@ class MRMR(Method):
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device = batch.table, batch.device
         relevance = batch.shared(fisher_scores)
-        pools = best_first(device, relevance, relevance, min(int(self.pool), table.n_features))
-        widths = np.maximum(table.n_levels, 1)
-        size, n_columns = pools.shape[1], int(np.sort(widths)[-pools.shape[1] :].sum())
-        scores = device.zeros(relevance.shape)
-        device.launch(
-            _order,
-            batch.n_resamples,
-            *(table.X, device.put(table.n_levels), batch.rows, batch.weights, batch.starts),
-            *(relevance, pools, scores, Scratch((batch.most_rows + 1, n_columns))),
-            *(Scratch((5, n_columns)), Scratch((size + 1,), "int64")),
+        size = min(int(self.pool), table.n_features)
+        pools = _gathered(table, best_first(device, relevance, relevance, size))
+        width = int(np.sort(np.maximum(table.n_levels, 1))[-size:].sum())
+        work = Workspace(
+            Z=Scratch((batch.most_rows + 1, width)),
+            state=Scratch((5, width)),
+            first=Scratch((size + 1,), "int64"),
         )
+        scores = device.zeros(relevance.shape)
+        device.launch(_order, batch.n_resamples, pools, batch.drawn, relevance, scores, work)
         return Evaluation(scores, relevance)
 
     def table_bytes(self, table: Table) -> float:
         return 8 * table.n_samples * (min(self.pool, table.n_features) + table.n_indicators)
+
+    def bytes_per_resample(self, table: Table) -> float:
+        copied = self.pool if self.pool < table.n_features else 0
+        return super().bytes_per_resample(table) + 8 * table.n_samples * copied
+
+
+def _gathered(table: Table, features: Array) -> Pools:
+    device, xp = table.device, table.device.xp
+    if features.shape[1] == table.n_features:
+        return Pools(features, features, table.all_columns().X, device.put(table.n_levels))
+    pooled = named(device, features[None, ...], table.n_features)
+    pooled_table = table.columns(np.flatnonzero(device.get(pooled[0, :])))
+    places = xp.cumulative_sum(xp.astype(pooled, xp.int64), axis=1) - 1
+    columns = xp.take_along_axis(places, features, axis=1)
+    return Pools(features, columns, pooled_table.X, device.put(pooled_table.n_levels))
 
 
 @routine
@@ -74,24 +105,30 @@ def _centre(X: Array, j: int, level: int, rows: Array, weights: Array, out: Arra
 
 @team_kernel
 def _order(
-    b: int, slot: int, X: Array, n_levels: Array, all_rows: Array, weights: Array, starts: Array,
-    all_relevance: Array, pools: Array, all_scores: Array, all_Z: Array, states: Array,
-    all_first: Array,
-) -> None:  # fmt: skip
-    n_rows = starts[b, starts.shape[1] - 1]
-    rows, relevance, pool, scores = all_rows[b, :n_rows], all_relevance[b], pools[b], all_scores[b]
-    Z, first = all_Z[slot], all_first[slot]  # each member's columns start at `first`
-    norm, links, overlap = states[slot, NORM], states[slot, LINKS], states[slot, OVERLAP]
-    waiting, summed = states[slot, RELEVANCE], states[slot, SQUARES]  # a chosen member waits at -1
+    b: int,
+    slot: int,
+    pools: Pools,
+    drawn: Drawn,
+    all_relevance: Array,
+    all_scores: Array,
+    work: Workspace,
+) -> None:
+    n_rows = drawn.starts[b, drawn.starts.shape[1] - 1]
+    rows, weights = drawn.rows[b, :n_rows], drawn.weights[b]
+    pool, columns, n_levels = pools.features[b], pools.columns[b], pools.n_levels
+    relevance, scores = all_relevance[b], all_scores[b]
+    Z, state, first = work.Z[slot], work.state[slot], work.first[slot]
+    norm, links, overlap = state[NORM], state[LINKS], state[OVERLAP]
+    waiting, summed = state[RELEVANCE], state[SQUARES]  # a chosen member waits at -1
     size = width = 0
     store(first, 0, 0)
     while size < len(pool) and relevance[pool[size]] > 0:
-        size, width = size + 1, width + max(n_levels[pool[size]], 1)
+        size, width = size + 1, width + max(n_levels[columns[size]], 1)
         store(first, size, width)
     for m in share(size):
         for a in range(first[m], first[m + 1]):
-            level = a - first[m] if n_levels[pool[m]] else -1
-            _centre(X, pool[m], level, rows, weights[b], Z[:, a])
+            level = a - first[m] if n_levels[columns[m]] else -1
+            _centre(pools.X, columns[m], level, rows, weights, Z[:, a])
         squares = 0.0
         for a in range(first[m], first[m + 1]):
             for other in range(first[m], first[m + 1]):
@@ -104,7 +141,7 @@ def _order(
 
     n_draws = 0.0
     for i in range(n_rows):
-        n_draws += weights[b, i]
+        n_draws += weights[i]
     latest, floor = 0, 1 / math.sqrt(n_draws)
     for rank in range(1, size + 1):
         store(scores, pool[latest], 1 / rank)

@@ -24,8 +24,8 @@ def best_first(device: Device, scores: Array, finer: Array, depth: int | None = 
     if depth is None or depth > INSERTION_LIMIT:
         return _descending(device, order_keys(device, scores, finer), depth)
     order = device.empty((n_resamples, depth), "int64")
-    scratch = Scratch((n_features,), "int64"), Scratch((depth,), "int64")
-    device.launch(_best, n_resamples, scores, finer, order, *scratch)
+    keys, held = Scratch((n_features,), "int64"), Scratch((depth,), "int64")
+    device.launch(_best, n_resamples, scores, finer, order, keys, held)
     return order
 
 

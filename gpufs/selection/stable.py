@@ -12,7 +12,7 @@ from gpufs.backend.kernels import share, team_kernel
 from gpufs.core.batch import Batch
 from gpufs.core.table import Table
 from gpufs.selection.fisher import fisher_scores
-from gpufs.selection.kruskal_wallis import rank_shares
+from gpufs.selection.kruskal_wallis import RankShares, rank_shares
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.moments import sums_of_squares
 
@@ -31,8 +31,10 @@ class Stable(Method):
         between, within = map(table.ungroup, batch.shared(sums_of_squares))
         strength, spread = device.empty(between.shape), device.empty(between.shape)
         categorical = device.put(table.categorical)
-        sums = (between, within, *batch.shared(rank_shares))
-        device.launch(_measure, batch.n_resamples, *sums, categorical, strength, spread)
+        ranks = batch.shared(rank_shares)
+        device.launch(
+            _measure, batch.n_resamples, between, within, ranks, categorical, strength, spread
+        )
         median = _median_of_positive(device, spread)
         device.launch(_damp, batch.n_resamples, spread, median, categorical, strength)
         return Evaluation(strength, batch.shared(fisher_scores))
@@ -55,14 +57,20 @@ def _median_of_positive(device: Device, values: Array) -> Array:
 
 @team_kernel
 def _measure(
-    b: int, slot: int, between: Array, within: Array, of_ranks: Array, count: Array,
-    categorical: Array, strength: Array, spread: Array,
-) -> None:  # fmt: skip
+    b: int,
+    slot: int,
+    between: Array,
+    within: Array,
+    ranks: RankShares,
+    categorical: Array,
+    strength: Array,
+    spread: Array,
+) -> None:
     for j in share(len(categorical)):
         total = between[b, j] + within[b, j]
         of_values = between[b, j] / (total if total > 0 else 1.0)
-        strength[b, j] = 0.5 * (math.sqrt(of_values) + math.sqrt(of_ranks[b, j]))
-        deviation = math.sqrt(total / max(count[b, j], 1.0))
+        strength[b, j] = 0.5 * (math.sqrt(of_values) + math.sqrt(ranks.share[b, j]))
+        deviation = math.sqrt(total / max(ranks.count[b, j], 1.0))
         spread[b, j] = 0.0 if categorical[j] else deviation
 
 

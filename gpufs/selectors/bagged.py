@@ -75,9 +75,14 @@ class Bagging(Resampled):
     """
 
     def __init__(
-        self, selector: MethodSelector, *, bags: int = 100, aggregate: str = "vote",
-        resample: str = "bootstrap", random_state: Any = 0,
-    ) -> None:  # fmt: skip
+        self,
+        selector: MethodSelector,
+        *,
+        bags: int = 100,
+        aggregate: str = "vote",
+        resample: str = "bootstrap",
+        random_state: Any = 0,
+    ) -> None:
         self.selector, self.bags, self.aggregate = selector, bags, aggregate
         self.resample, self.random_state = resample, random_state
 

@@ -123,9 +123,13 @@ class Selector(SelectorMixin, BaseEstimator):
         return blocks[0] if len(blocks) == 1 else table.device.xp.concat(blocks, axis=0)
 
     def _read(
-        self, table: Table, ensemble: Ensemble, resamples: Resamples, read: Reading,
+        self,
+        table: Table,
+        ensemble: Ensemble,
+        resamples: Resamples,
+        read: Reading,
         groups: np.ndarray | None,
-    ) -> list[Any]:  # fmt: skip
+    ) -> list[Any]:
         ensembles = [ensemble]
 
         def run(block: slice) -> Any:

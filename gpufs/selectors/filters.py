@@ -91,9 +91,13 @@ class L1SVM(Ranker):
     method = "l1svm"
 
     def __init__(
-        self, k: int | str = 10, *, C: float = 0.1, tol: float = 1e-6,
+        self,
+        k: int | str = 10,
+        *,
+        C: float = 0.1,
+        tol: float = 1e-6,
         categorical_features: Any = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(k, categorical_features=categorical_features)
         self.C, self.tol = C, tol
 

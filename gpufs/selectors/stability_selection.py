@@ -37,9 +37,13 @@ class StabilitySelection(Resampled):
     """
 
     def __init__(
-        self, selector: Ranker | None = None, *, pairs: int = 50, threshold: float = 0.75,
+        self,
+        selector: Ranker | None = None,
+        *,
+        pairs: int = 50,
+        threshold: float = 0.75,
         random_state: Any = 0,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.selector, self.pairs, self.threshold = selector, pairs, threshold
         self.random_state = random_state
 

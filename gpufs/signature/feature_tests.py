@@ -8,7 +8,7 @@ from gpufs.backend import Array
 from gpufs.backend.sorting import midranks
 from gpufs.core.batch import Batch
 from gpufs.core.resamples import Resamples
-from gpufs.core.table import Table
+from gpufs.core.table import DenseTable, Table
 from gpufs.selection.fisher import Fisher
 from gpufs.selection.moments import between_shares
 from gpufs.study.cross_validation import Outcome
@@ -47,9 +47,9 @@ def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
 def _ranked(table: Table, columns: np.ndarray) -> Table:
     """Every labelling draws all rows, so they share one ranking. Levels stay as they are."""
     device, xp = table.device, table.device.xp
-    values = xp.take(table.X, device.put(columns, "int64"), axis=1)
+    values = table.columns(columns).X
     ranks = xp.where(device.put(table.categorical[columns]), values, midranks(device, values))
-    return Table(device, ranks, table.n_levels[columns])
+    return DenseTable(device, ranks, table.n_levels[columns])
 
 
 def _statistics(ranked: Table, labels: np.ndarray, n_classes: int) -> Array:

@@ -8,11 +8,21 @@ those, which on correlated genes takes tens of steps where sweeps alone would ta
 """
 
 import math
+from typing import NamedTuple
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import add_scaled, dot, fill, routine, share, store, sync, team_sum
 
 PATIENCE = 1000  # rounds without a smaller breach, after which rounding error is to blame
+
+
+class Margins(NamedTuple):
+    """What the loss knows of the rows. Each array has room for `n_rows` of them or more."""
+
+    n_rows: int
+    slack: Array
+    cost: Array
+    spare: Array  # for any use within a routine
 
 
 @routine
@@ -40,11 +50,9 @@ def _penalty_slope(w: Array, a: int) -> float:
 
 
 @routine
-def solve(
-    Z: Array, size: int, n_rows: int, slack: Array, cost: Array, spare: Array, state: Array,
-    tol: float,
-) -> bool:  # fmt: skip
+def solve(Z: Array, size: int, margins: Margins, state: Array, tol: float) -> bool:
     """Improve the weights `state[0]` until no optimality condition is breached by over `tol`."""
+    n_rows, slack, cost, _ = margins
     w = state[0]
     curvature = 0.0  # bounds every member's, since columns are standardised
     for i in share(n_rows):
@@ -67,16 +75,14 @@ def solve(
             if new != old:
                 add_scaled(slack, old - new, Z[a], n_rows)
                 store(w, a, new)
-        _conjugate_gradients(Z, size, n_rows, slack, cost, spare, state, tol)
+        _conjugate_gradients(Z, size, margins, state, tol)
     return False
 
 
 @routine
-def _conjugate_gradients(
-    Z: Array, size: int, n_rows: int, slack: Array, cost: Array, change: Array, state: Array,
-    tol: float,
-) -> None:  # fmt: skip
+def _conjugate_gradients(Z: Array, size: int, margins: Margins, state: Array, tol: float) -> None:
     """Move the nonzero weights without changing their signs. One that reaches 0 stays there."""
+    n_rows, slack, cost, change = margins
     w, gradient, direction = state[0], state[1], state[2]
     fill(gradient, 0.0, size)
     fill(direction, 0.0, size)

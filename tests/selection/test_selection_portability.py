@@ -12,7 +12,7 @@ from tables import KINDS, random_counts, random_table
 
 from gpufs.backend import Scratch, kernels
 from gpufs.backend.cpu import CpuDevice
-from gpufs.backend.kernels import share
+from gpufs.backend.kernels import map_arguments, share
 from gpufs.selection import METHODS
 from gpufs.selection.method import Evaluation
 from gpufs.selection.ordering import best_first
@@ -27,8 +27,11 @@ class StrictDevice(CpuDevice):
         return np.from_dlpack(array)
 
     def launch(self, kernel, n_tasks, *args):
-        assert not any(isinstance(arg, np.ndarray) for arg in args)
-        super().launch(kernel, n_tasks, *(getattr(arg, "_array", arg) for arg in args))
+        super().launch(kernel, n_tasks, *map_arguments(self.unwrapped, args))
+
+    def unwrapped(self, arg):
+        assert not isinstance(arg, np.ndarray)
+        return getattr(arg, "_array", arg)
 
 
 class TakingTurns(CpuDevice):
@@ -52,7 +55,7 @@ class TakingTurns(CpuDevice):
         return kernels.Compiler(lambda function, *_: function, primitives)
 
     def launch(self, kernel, n_tasks, *args):
-        args = [np.full((1, *a.shape), 77, a.dtype) if isinstance(a, Scratch) else a for a in args]
+        args = map_arguments(self.filled, args)
         order = self.order if kernel.team else [0]
         self.lanes, self.errors = len(order), []
         self.turns = [threading.Semaphore(lane == order[0]) for lane in range(self.lanes)]
@@ -65,6 +68,9 @@ class TakingTurns(CpuDevice):
             thread.join()
         if self.errors:
             raise self.errors[0]
+
+    def filled(self, arg):
+        return np.full((1, *arg.shape), 77, arg.dtype) if isinstance(arg, Scratch) else arg
 
     def run(self, lane, body, n_tasks, args):
         self.own.lane = lane

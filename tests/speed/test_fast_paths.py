@@ -11,7 +11,7 @@ from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.sorting import number_levels, sort_columns
 from gpufs.core.batch import Batch
 from gpufs.core.resamples import Resamples
-from gpufs.core.table import Table
+from gpufs.core.table import DenseTable
 from gpufs.selection.kruskal_wallis import rank_shares
 
 
@@ -57,7 +57,9 @@ def test_rank_shares_across_chunks_of_resamples(n_resamples, n_classes, memory):
     X = rng.normal(size=(n, 2)).round(1)
     counts = rng.integers(3, size=(n_resamples, n))
     labels = rng.integers(n_classes, size=counts.shape)
-    batch = Batch(Table(CpuDevice(2, memory), X), Resamples.of_classes(counts, labels, n_classes))
+    batch = Batch(
+        DenseTable(CpuDevice(2, memory), X), Resamples.of_classes(counts, labels, n_classes)
+    )
     found = rank_shares(batch)
     for b, draws in enumerate(counts):
         values, y = X.repeat(draws, axis=0), labels[b].repeat(draws)

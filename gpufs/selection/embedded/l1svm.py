@@ -23,14 +23,14 @@ from gpufs.backend.kernels import (
     team_sum,
     weighted_row,
 )
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import Table
 from gpufs.errors import InputError
 from gpufs.parameters import check_number
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.moments import moments
+from gpufs.selection.moments import Moments, moments
 from gpufs.selection.ordering import select_best
-from gpufs.solvers.squared_hinge import loss, solve
+from gpufs.solvers.squared_hinge import Margins, loss, solve
 
 GROWTH = 16  # columns added at a time, or as many as are nonzero
 EASY_C = 10.0  # a larger C is reached by tenfold steps, each from the solution of the last
@@ -39,9 +39,28 @@ SOLVED, FULL, STUCK = range(3)
 
 
 class Solution(NamedTuple):
-    weights: Array  # (n_resamples, columns of `Table.design`): absolute, summed over classes
+    weights: Array  # (n_resamples, columns of the design): absolute, summed over classes
     gradients: Array  # the same shape: absolute, the largest over classes
     objective: Array  # (n_resamples,), summed over classes
+    status: Array  # (n_resamples,) int64: SOLVED, FULL or STUCK
+
+
+class Problem(NamedTuple):
+    X: Array  # the design
+    complete: bool  # whether no cell is missing
+    C: float
+    tol: float
+
+
+class Workspace(NamedTuple):
+    """For a working set with `room` for that many columns."""
+
+    Z: Array  # (room + 1, most_rows): the members, standardised and signed by the label
+    members: Array  # (room + 2,) int64: their columns
+    per_member: Array  # (4, room + 1)
+    per_row: Array  # (4, most_rows)
+    per_column: Array  # (2, columns of the design)
+    support: Array  # (most_rows,) int64: the rows inside the margin
 
 
 @dataclass(frozen=True)
@@ -66,25 +85,29 @@ class L1SVM(Method):
         return 1.3 * super().bytes_per_resample(table)
 
     def solve(self, batch: Batch) -> Solution:
-        device, xp, design = batch.device, batch.device.xp, batch.table.design
+        device, xp, table = batch.device, batch.device.xp, batch.table
+        design = table.all_columns().design  # each pass of the kernel goes over all of it
+        problem = Problem(design, not table.has_missing.any(), float(self.C), float(self.tol))
         sums, n_rows, n_columns = batch.shared(moments), batch.most_rows, design.shape[1]
         room = 2 * n_rows + GROWTH  # enough, unless many columns are copies of each other
         while True:
             room = min(room, n_columns)
-            shape = (batch.n_resamples, n_columns)
-            solution = Solution(device.zeros(shape), device.zeros(shape), device.zeros(shape[:1]))
-            status = device.zeros(shape[:1], "int64")
-            device.launch(
-                _fit,
-                batch.n_resamples,
-                *(design, batch.rows, batch.weights, batch.starts, *sums),
-                not batch.table.has_missing.any(),
-                *(float(self.C), float(self.tol), *solution, status),
-                *(Scratch((room + 1, n_rows)), Scratch((4, room + 1)), Scratch((4, n_rows))),
-                *(Scratch((2, n_columns)), Scratch((room + 2,), "int64")),
-                Scratch((n_rows,), "int64"),
+            solution = Solution(
+                weights=device.zeros((batch.n_resamples, n_columns)),
+                gradients=device.zeros((batch.n_resamples, n_columns)),
+                objective=device.zeros((batch.n_resamples,)),
+                status=device.zeros((batch.n_resamples,), "int64"),
             )
-            worst = int(xp.max(status))
+            work = Workspace(
+                Z=Scratch((room + 1, n_rows)),
+                members=Scratch((room + 2,), "int64"),
+                per_member=Scratch((4, room + 1)),
+                per_row=Scratch((4, n_rows)),
+                per_column=Scratch((2, n_columns)),
+                support=Scratch((n_rows,), "int64"),
+            )
+            device.launch(_fit, batch.n_resamples, problem, batch.drawn, sums, solution, work)
+            worst = int(xp.max(solution.status))
             if worst == SOLVED:
                 return solution
             if worst == STUCK:
@@ -97,22 +120,23 @@ class L1SVM(Method):
 
 @team_kernel
 def _fit(
-    b: int, slot: int, X: Array, all_rows: Array, counts: Array, starts: Array,
-    between: Array, within: Array, means: Array, n_cells: Array, complete: bool, C: float,
-    tol: float, weights: Array, gradients: Array, objective: Array, status: Array,
-    all_Z: Array, per_member: Array, per_row: Array, per_column: Array, all_members: Array,
-    support: Array,
-) -> None:  # fmt: skip
-    """One resample. Member 0 of the working set is the intercept; `Z` is signed by the label."""
+    b: int, slot: int, problem: Problem, drawn: Drawn, sums: Moments, out: Solution, work: Workspace
+) -> None:
+    """One resample. Member 0 of the working set is the intercept."""
+    X, complete, C, tol = problem
+    weights, gradients, objective, status = out
+    rows, counts, starts = drawn.rows[b], drawn.weights, drawn.starts
     n_classes = starts.shape[1] - 1
     n_rows, n_columns = starts[b, n_classes], X.shape[1]
-    rows, mean, Z, members = all_rows[b], means[b], all_Z[slot], all_members[slot]
-    w, held = per_member[slot, 0], per_member[slot, 3]
-    slack, cost, spare = per_row[slot, 0], per_row[slot, 1], per_row[slot, 2]
-    gradient, scale = per_column[slot, 0], per_column[slot, 1]
+    mean, between = sums.mean[b], sums.between[b]
+    Z, members, per_member = work.Z[slot], work.members[slot], work.per_member[slot]
+    w, held = per_member[0], per_member[3]
+    slack, cost = work.per_row[slot, 0], work.per_row[slot, 1]
+    margins = Margins(n_rows, slack, cost, work.per_row[slot, 2])
+    gradient, scale = work.per_column[slot, 0], work.per_column[slot, 1]
     for j in share(n_columns):
-        squares = between[b, j] + within[b, j]
-        scale[j] = math.sqrt(n_cells[b, j] / squares) if squares > 0 else 0.0
+        squares = between[j] + sums.within[b, j]
+        scale[j] = math.sqrt(sums.count[b, j] / squares) if squares > 0 else 0.0
     n_drawn = 0
     for c in range(n_classes):
         n_drawn += 1 if starts[b, c + 1] > starts[b, c] else 0
@@ -129,16 +153,14 @@ def _fit(
         while True:
             for i in share(n_rows):
                 cost[i] = 2 * stage * counts[b, i]
-            if not solve(Z, size, n_rows, slack, cost, spare, per_member[slot], accuracy):
+            if not solve(Z, size, margins, per_member, accuracy):
                 store(status, b, STUCK)
                 return
             size = _drop_zeros(Z, members, w, size, n_rows)
             if known:
-                _gradient_at_zero(between[b], scale, Z[0], cost, n_rows, stage, gradient)
+                _gradient_at_zero(between, scale, Z[0], cost, n_rows, stage, gradient)
             else:
-                _gradient(
-                    X, rows, n_rows, mean, scale, Z[0], slack, cost, spare, support[slot], gradient
-                )
+                _gradient(X, rows, mean, scale, Z[0], margins, work.support[slot], gradient)
             known = False
             if leader():
                 for a in range(1, size):
@@ -214,10 +236,17 @@ def _centred(x: float, mean: float) -> float:
 
 @routine
 def _gradient(
-    X: Array, rows: Array, n_rows: int, mean: Array, scale: Array, label: Array, slack: Array,
-    cost: Array, pull: Array, support: Array, out: Array,
-) -> None:  # fmt: skip
+    X: Array,
+    rows: Array,
+    mean: Array,
+    scale: Array,
+    label: Array,
+    margins: Margins,
+    support: Array,
+    out: Array,
+) -> None:
     """The size of the loss's gradient in every column. Only rows inside the margin add to it."""
+    n_rows, slack, cost, pull = margins
     sync()
     last = -1
     for i in range(n_rows):

@@ -109,9 +109,11 @@ def _plain(
 
 
 def _add_bags(
-    batch: Batch, block: range, running: dict[Ensemble, Tally],
+    batch: Batch,
+    block: range,
+    running: dict[Ensemble, Tally],
     sizes: dict[Ensemble, np.ndarray | None],
-) -> dict[Ensemble, Tally]:  # fmt: skip
+) -> dict[Ensemble, Tally]:
     """The tallies that change with this block of bags, which `batch` holds bag by bag."""
     n_resamples, updated = batch.n_resamples // len(block), {}
     due = [ensemble for ensemble in running if ensemble.bags.start < block.stop]

@@ -45,19 +45,16 @@ def elect(device: Device, ballots: Array, keys: Array, depths: Array, seats: Arr
     own_keys = xp.take_along_axis(keys, xp.where(positions < 0, 0, positions), axis=1)
     order = xp.argsort(xp.where(positions < 0, 2**63 - 1, -own_keys), axis=1, stable=True)
     shape = (n_resamples, seats.shape[1], order.shape[1])
+    renumbered = xp.argsort(order, axis=1, stable=False)
     election = Election(
-        xp.take_along_axis(positions, order, axis=1),
-        *(device.zeros(shape, "int32"), device.zeros(shape, "bool"), mask),
-        xp.take_along_axis(
-            xp.argsort(order, axis=1, stable=False), xp.where(mask, places, 0), axis=1
-        ),
+        candidates=xp.take_along_axis(positions, order, axis=1),
+        votes=device.zeros(shape, "int32"),
+        elected=device.zeros(shape, "bool"),
+        named=mask,
+        numbers=xp.take_along_axis(renumbered, xp.where(mask, places, 0), axis=1),
     )
-    device.launch(
-        _count,
-        n_resamples * seats.shape[1],
-        *(ballots, election.numbers, depths, seats, election.votes, election.elected),
-        Scratch((n_bags + 1,), "int64"),
-    )
+    scratch = Scratch((n_bags + 1,), "int64")
+    device.launch(_count, n_resamples * seats.shape[1], ballots, depths, seats, election, scratch)
     return election
 
 
@@ -82,19 +79,18 @@ def _name(task: int, slot: int, ballots: Array, mask: Array) -> None:
 
 @kernel
 def _count(
-    task: int, slot: int, ballots: Array, numbers: Array, depths: Array, seats: Array,
-    all_votes: Array, all_elected: Array, scratch: Array,
-) -> None:  # fmt: skip
+    task: int, slot: int, ballots: Array, depths: Array, seats: Array, out: Election, scratch: Array
+) -> None:
     """One size of one resample. Candidates are numbered in the order that breaks ties."""
     b, s = task // seats.shape[1], task % seats.shape[1]
-    votes, elected, reaching = all_votes[b, s], all_elected[b, s], scratch[slot]
+    votes, elected, reaching = out.votes[b, s], out.elected[b, s], scratch[slot]
     for v in range(len(reaching)):
         reaching[v] = 0  # the candidates with at least v votes
     for bag in range(ballots.shape[1]):
         ballot = ballots[b, bag]
         for i in range(min(depths[b, s], len(ballot))):
             if ballot[i] >= 0:
-                c = at(numbers[b, at(ballot[i])])
+                c = at(out.numbers[b, at(ballot[i])])
                 votes[c] += 1
                 reaching[at(votes[c])] += 1
     bar, spare = len(reaching) - 1, seats[b, s]

@@ -1,6 +1,6 @@
 """Fayyad and Irani's MDL discretisation, and the scores of each column's table against the class.
 
-Cuts are kept as bits over a column's sorted positions (`Table.sorted_rows`): a set bit starts a
+Cuts are kept as bits over a column's sorted positions (`Table.sorted_blocks`): a set bit starts a
 bin. A categorical column has one bin for each level drawn. The impurity of some rows is their
 number times their class entropy, and a cut's cost is the impurity of its two sides.
 """
@@ -13,7 +13,16 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
 from gpufs.core.batch import Batch
-from gpufs.selection.entropy.class_counts import IMPURITY, accumulate, describe, n_log_n, pack, read
+from gpufs.core.table import SortedColumns
+from gpufs.selection.entropy.class_counts import (
+    IMPURITY,
+    Packing,
+    accumulate,
+    describe,
+    n_log_n,
+    pack,
+    read,
+)
 
 LN2 = math.log(2)
 CUT_TIE = 1e-12  # cuts whose entropies are this close, in bits, are tied
@@ -30,27 +39,56 @@ class Bins(NamedTuple):
     scores: Array  # (4, n_resamples, n_features), in the order of the constants above
 
 
+class Penalties(NamedTuple):
+    """What MDL charges for a cut, in fixed point."""
+
+    by_cuts: Array  # for choosing among that many
+    by_classes: Array  # for a segment that holds that many
+
+
+class Totals(NamedTuple):
+    class_sizes: Array  # (n_resamples, n_classes)
+    f: Array  # n ln n, up to the most draws
+
+
+class Workspace(NamedTuple):
+    running: Array  # (words, n_samples + 1) int64: packed counts along the column
+    lists: Array  # (3, n_samples + 2) uint32: its points, a stack of ends, and the cuts tried
+    sides: Array  # (2, n_samples + 2) int64: their costs, and the upper sides of those
+
+
+class Trials(NamedTuple):
+    """The cuts that are tried in a segment."""
+
+    places: Array  # among the segment's points
+    costs: Array
+    upper: Array  # the upper side's part of the cost
+
+
 def discretise(batch: Batch) -> Bins:
     """Cut and score every column."""
     table, device = batch.table, batch.device
     shape = (batch.n_resamples, table.n_features)
     cuts = device.zeros((*shape, -(-table.n_samples // 64)), "uint64")
     bins = Bins(cuts, device.zeros(shape, "int32"), device.zeros((4, *shape)))
-    packing = pack(batch)
+    packing, categorical = pack(batch), device.put(table.categorical)
+    n_cuts = np.arange(table.n_samples + 1.0).clip(1)
     k = np.arange(batch.n_classes + 1.0).clip(1)
-    device.launch(
-        _discretise,
-        shape[0] * shape[1],
-        *(table.sorted_rows, table.n_present, device.put(table.categorical), batch.class_sizes),
-        *packing,
-        device.put(np.log(np.arange(table.n_samples + 1.0).clip(1)) * packing.unit),
-        device.put((k * math.log(3) + np.log1p(-2 * 3.0**-k)) * packing.unit),
-        device.put(n_log_n(batch.most_draws)),
-        *bins,
-        Scratch((packing.steps.shape[1], table.n_samples + 1), "int64"),
-        Scratch((3, table.n_samples + 2), "uint32"),
-        Scratch((2, table.n_samples + 2), "int64"),
+    penalties = Penalties(
+        by_cuts=device.put(np.log(n_cuts) * packing.unit),
+        by_classes=device.put((k * math.log(3) + np.log1p(-2 * 3.0**-k)) * packing.unit),
     )
+    totals = Totals(batch.class_sizes, device.put(n_log_n(batch.most_draws)))
+    work = Workspace(
+        running=Scratch((packing.steps.shape[1], table.n_samples + 1), "int64"),
+        lists=Scratch((3, table.n_samples + 2), "uint32"),
+        sides=Scratch((2, table.n_samples + 2), "int64"),
+    )
+    for columns in table.sorted_blocks():
+        n_tasks = batch.n_resamples * columns.entries.shape[0]
+        device.launch(
+            _discretise, n_tasks, columns, categorical, totals, packing, penalties, bins, work
+        )
     return bins
 
 
@@ -75,15 +113,22 @@ def _try_all(impurity: Array, counts: Array, points: Array, costs: Array) -> int
 
 @routine
 def _try_promising(
-    table: Array, fields: Array, running: Array, points: Array, bar: int, tie: int, stride: int,
-    tried: Array, costs: Array, upper: Array,
-) -> int:  # fmt: skip
-    """The least cost of a cut, if under `bar`. `tried` and `costs` get all the cuts tied with it.
+    table: Array,
+    fields: Array,
+    running: Array,
+    points: Array,
+    bar: int,
+    tie: int,
+    stride: int,
+    trials: Trials,
+) -> int:
+    """The least cost of a cut, if under `bar`. `trials` gets all the cuts tied with it.
 
     A first round tries every `stride`-th cut. More rows never lower an impurity, so each cut
     between two of those costs at least the lower side of the one plus the upper side of the other.
     The second round passes over the stretches that this rules out.
     """
+    tried, costs, upper = trials
     n_cuts, n_tried = len(points) - 2, 0
     lo, hi = points[0], points[at(n_cuts + 1)]
     while (n_tried - 1) * stride + 1 < n_cuts:
@@ -117,14 +162,20 @@ def _try_promising(
 
 @routine
 def _accepted_cut(
-    tables: Array, fields: Array, running: Array, points: Array, segment: tuple[int, ...],
-    unit: float, cut_cost: Array, class_cost: Array, tried: Array, sides: Array,
-) -> int:  # fmt: skip
+    packing: Packing,
+    penalties: Penalties,
+    running: Array,
+    points: Array,
+    segment: tuple[int, ...],
+    trials: Trials,
+) -> int:
     """The place in a segment's `points` at which MDL cuts it, or 0.
 
     A cut is accepted if its two sides' impurity * (1 + classes / rows) stay within a budget. The
     side of higher entropy h holds two classes or more, and exp(h) or more, which bars most cuts.
     """
+    tables, fields, unit = packing.tables, packing.fields, packing.unit
+    cut_cost, class_cost = penalties
     (impurity, n_rows, n_classes), n_cuts = segment, len(points) - 2
     budget = impurity * (1 + n_classes / n_rows) - cut_cost[at(n_cuts)] - class_cost[at(n_classes)]
     if n_cuts == 0 or budget <= 0:
@@ -134,18 +185,18 @@ def _accepted_cut(
         fewest = max(fewest, math.exp(budget / (n_rows + n_classes) / unit))
     tie = np.int64(CUT_TIE * LN2 * unit * n_rows)
     bar = min(np.int64(budget * n_rows / (n_rows + fewest)) + tie, impurity - tie)
-    table, costs, upper, best = tables[IMPURITY], sides[0], sides[1], 0
+    table, costs, best = tables[IMPURITY], trials.costs, 0
     if len(table) == 1:
         least = _try_all(table[0], running[0], points, costs)
     else:
         step = int(STRETCH * (1 - bar / impurity) * n_cuts) if n_cuts > LONG else 1
         step = step if step > 2 else 1
-        least = _try_promising(table, fields, running, points, bar, tie, step, tried, costs, upper)
+        least = _try_promising(table, fields, running, points, bar, tie, step, trials)
     if least >= bar:
         return 0
     while costs[at(best)] > least + tie:
         best += 1
-    best = best + 1 if len(table) == 1 else tried[at(best)]
+    best = best + 1 if len(table) == 1 else trials.places[at(best)]
     for lo, hi in ((points[0], points[at(best)]), (points[at(best)], points[at(n_cuts + 1)])):
         impurity, n_rows, n_classes = describe(tables, fields, running, lo, hi)
         budget -= impurity * (1 + n_classes / n_rows)
@@ -154,19 +205,27 @@ def _accepted_cut(
 
 @kernel
 def _discretise(
-    task: int, slot: int, sorted_rows: Array, n_present: Array, categorical: Array,
-    class_sizes: Array, steps: Array, tables: Array, fields: Array, classes: Array,
-    unit: float, cut_cost: Array, class_cost: Array, f: Array,
-    cuts: Array, n_bins: Array, scores: Array, all_running: Array, lists: Array, sides: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    columns: SortedColumns,
+    categorical: Array,
+    all_totals: Totals,
+    packing: Packing,
+    penalties: Penalties,
+    bins: Bins,
+    work: Workspace,
+) -> None:
     """One column of one resample. Bins are settled from left to right, and scored as they are.
 
     `ends` is a stack of the points at which the segments still to be searched end.
     """
-    b, j = at(task) // at(len(sorted_rows)), at(task) % at(len(sorted_rows))
-    running, points, ends = all_running[slot], lists[slot, 0], lists[slot, 1]
-    end, totals = n_present[j], class_sizes[b]
-    n_values = accumulate(sorted_rows[j], end, steps[b], running, points)
+    b, column = at(task) // at(len(columns.entries)), at(task) % at(len(columns.entries))
+    j, end = at(columns.first) + column, columns.n_present[column]
+    totals, f, classes = all_totals.class_sizes[b], all_totals.f, packing.classes
+    cuts, n_bins, scores = bins
+    running, points, ends = work.running[slot], work.lists[slot, 0], work.lists[slot, 1]
+    trials = Trials(work.lists[slot, 2], work.sides[slot, 0], work.sides[slot, 1])
+    n_values = accumulate(columns.entries[column], end, packing.steps[b], running, points)
     if n_values < 2:
         return
     n_rows = n_known = 0
@@ -174,11 +233,9 @@ def _discretise(
     first, last, depth, found = 0, 1 if categorical[j] else n_values, 0, 0
     while first < n_values:
         lo, hi = points[at(first)], points[at(last)]
-        segment = describe(tables, fields, running, lo, hi)
-        cut = _accepted_cut(
-            tables, fields, running, points[at(first) : at(last + 1)], segment,
-            unit, cut_cost, class_cost, lists[slot, 2], sides[slot],
-        )  # fmt: skip
+        segment = describe(packing.tables, packing.fields, running, lo, hi)
+        own_points = points[at(first) : at(last + 1)]
+        cut = _accepted_cut(packing, penalties, running, own_points, segment, trials)
         if cut:
             ends[at(depth)], last, depth = last, first + cut, depth + 1
             continue

@@ -11,6 +11,7 @@ import numpy as np
 from gpufs.backend import Array
 from gpufs.backend.kernels import at, kernel, popcount, routine
 from gpufs.core.batch import Batch
+from gpufs.core.table import SortedColumns
 from gpufs.selection.entropy.class_counts import n_log_n
 from gpufs.selection.entropy.discretise import TINY, Bins, xlogx
 
@@ -39,11 +40,10 @@ def bit_sets(batch: Batch, bins: Bins) -> BitSets:
     )
     # The bits of a sample's draws lie side by side, and may run over into later words.
     first_bit = 64 + np.pad(np.cumsum(batch.resamples.counts, axis=1), ((0, 0), (1, 0)))
-    device.launch(
-        _fill_sets,
-        batch.n_resamples * table.n_features,
-        *(table.sorted_rows, table.n_present, bins.cuts, device.put(first_bit, "int64"), *sets),
-    )
+    offsets = device.put(first_bit, "int64")
+    for columns in table.sorted_blocks():
+        n_tasks = batch.n_resamples * columns.entries.shape[0]
+        device.launch(_fill_sets, n_tasks, columns, bins.cuts, offsets, sets)
     return sets
 
 
@@ -69,14 +69,16 @@ def _set_bits(words: Array, bit: int, stop: int) -> None:
 
 @kernel
 def _fill_sets(
-    task: int, slot: int, sorted_rows: Array, n_present: Array, all_cuts: Array, first_bit: Array,
-    bits: Array, first: Array, n_bins: Array, entropy: Array, f: Array,
-) -> None:  # fmt: skip
+    task: int, slot: int, columns: SortedColumns, all_cuts: Array, first_bit: Array, out: BitSets
+) -> None:
     """One column of one resample. Its longest set is what the others leave."""
-    b, j = at(task) // at(len(sorted_rows)), at(task) % at(len(sorted_rows))
+    b, column = at(task) // at(len(columns.entries)), at(task) % at(len(columns.entries))
+    j = at(columns.first) + column
+    bits, first, n_bins, entropy, f = out
     if n_bins[b, j] == 0:
         return
-    entries, end, cuts, offsets = sorted_rows[j], n_present[j], all_cuts[b, j], first_bit[b]
+    entries, end = columns.entries[column], columns.n_present[column]
+    cuts, offsets = all_cuts[b, j], first_bit[b]
     sets, n_draws = bits[b, first[b, j] : first[b, j + at(1)]], offsets[len(entries)] - 64
     lo = longest = start = stop = 0
     for s in range(len(sets)):
@@ -115,11 +117,9 @@ def _overlap(bits: Array, one: int, other: int) -> int:
 
 
 @routine
-def uncertainty(
-    bits: Array, first: Array, n_bins: Array, entropy: Array, f: Array, n_draws: int,
-    one: int, other: int,
-) -> float:  # fmt: skip
-    """Symmetrical uncertainty of two columns with cuts. The arrays are one resample's."""
+def uncertainty(sets: BitSets, n_draws: int, one: int, other: int) -> float:
+    """Symmetrical uncertainty of two columns with cuts. `sets` holds one resample's arrays."""
+    bits, first, n_bins, entropy, f = sets
     a_lo, b_lo = first[at(one)], first[at(other)]
     a_hi, b_hi = a_lo + n_bins[at(one)], b_lo + n_bins[at(other)]
     a_gaps, b_gaps = first[at(one + 1)] > a_hi, first[at(other + 1)] > b_hi
@@ -139,9 +139,15 @@ def uncertainty(
 
 @routine
 def _merged_table(
-    bits: Array, a_lo: int, a_hi: int, a_gaps: bool, b_lo: int, b_hi: int, b_gaps: bool,
+    bits: Array,
+    a_lo: int,
+    a_hi: int,
+    a_gaps: bool,
+    b_lo: int,
+    b_hi: int,
+    b_gaps: bool,
     n_draws: int,
-) -> tuple[float, float]:  # fmt: skip
+) -> tuple[float, float]:
     """Both margins' entropies, and the cells' n ln n, with missing cells shared out in proportion.
 
     Where a column has gaps, its set `hi` holds them.

@@ -30,6 +30,13 @@ class Candidates(NamedTuple):
     order: Array  # (n_resamples, depth): best first, at least as deep as the relevant features
 
 
+class Workspace(NamedTuple):
+    waiting: Array  # (depth,) int64: the features that are neither chosen nor redundant yet
+    pairs: Array  # (POOL + 1, POOL): the correlations within the pool
+    merits: Array  # (QUEUE + 1,): of the subsets waiting to be extended
+    subsets: Array  # (QUEUE + 1,) int64: those subsets, as bits
+
+
 def candidates(batch: Batch) -> Candidates:
     xp = batch.device.xp
     ranked = ranked_by(UNCERTAINTY, batch)
@@ -77,18 +84,15 @@ def search(batch: Batch, found: Candidates, pool: Array | None) -> Array:
     """(n_resamples, n_features) booleans: CFS's subsets given an ordered `pool`, else FCBF's."""
     device = batch.device
     chosen = device.zeros(found.relevance.shape, "bool")
-    device.launch(
-        _search,
-        batch.n_resamples,
-        *found.sets,
-        device.xp.sum(batch.class_sizes, axis=1),
-        *(found.relevance, found.order, pool is not None, found.order if pool is None else pool),
-        chosen,
-        Scratch((found.order.shape[1],), "int64"),
-        Scratch((POOL + 1, POOL)),
-        Scratch((QUEUE + 1,)),
-        Scratch((QUEUE + 1,), "int64"),
+    n_draws, cfs = device.xp.sum(batch.class_sizes, axis=1), pool is not None
+    work = Workspace(
+        waiting=Scratch((found.order.shape[1],), "int64"),
+        pairs=Scratch((POOL + 1, POOL)),
+        merits=Scratch((QUEUE + 1,)),
+        subsets=Scratch((QUEUE + 1,), "int64"),
     )
+    pools = pool if cfs else found.order
+    device.launch(_search, batch.n_resamples, found, n_draws, cfs, pools, chosen, work)
     return chosen
 
 
@@ -106,17 +110,23 @@ def _cfs_correlation(value: float) -> float:
 
 @team_kernel
 def _search(
-    b: int, slot: int, bits: Array, first: Array, n_bins: Array, entropy: Array, f: Array,
-    n_draws: Array, all_relevance: Array, orders: Array, cfs: bool, pools: Array, all_chosen: Array,
-    all_waiting: Array, all_pairs: Array, merits: Array, subsets: Array,
-) -> None:  # fmt: skip
+    b: int,
+    slot: int,
+    found: Candidates,
+    all_draws: Array,
+    cfs: bool,
+    pools: Array,
+    all_chosen: Array,
+    work: Workspace,
+) -> None:
     """Walk down the order, choosing each feature that no chosen one has made redundant.
 
     CFS starts that walk, its locally predictive step, from the subset of its forward search.
     """
-    columns = (bits[b], first[b], n_bins[b], entropy[b], f, n_draws[b])
-    relevance, order, pool, chosen = all_relevance[b], orders[b], pools[b], all_chosen[b]
-    waiting, pairs = all_waiting[slot], all_pairs[slot]
+    bits, first, n_bins, entropy, f = found.sets
+    sets, n_draws = BitSets(bits[b], first[b], n_bins[b], entropy[b], f), all_draws[b]
+    relevance, order, pool, chosen = found.relevance[b], found.order[b], pools[b], all_chosen[b]
+    waiting, pairs = work.waiting[slot], work.pairs[slot]
     n_relevant = 0
     while n_relevant < len(order) and relevance[order[n_relevant]] > (TINY if cfs else 0.0):
         n_relevant += 1
@@ -128,12 +138,13 @@ def _search(
     for pair in share(n_pool * n_pool):
         i, j = divmod(pair, n_pool)
         if i < j:
-            pairs[i, j] = pairs[j, i] = _cfs_correlation(uncertainty(*columns, pool[i], pool[j]))
+            shared = uncertainty(sets, n_draws, pool[i], pool[j])
+            pairs[i, j] = pairs[j, i] = _cfs_correlation(shared)
         elif i == j:
             pairs[i, i] = _single(relevance[pool[i]])
     sync()
     if cfs and leader():
-        subset = _forward_search(pairs, n_pool, merits[slot], subsets[slot])
+        subset = _forward_search(pairs, n_pool, work.merits[slot], work.subsets[slot])
         for i in range(n_pool):
             chosen[pool[i]] = subset >> i & 1 != 0
     sync()
@@ -154,7 +165,7 @@ def _search(
         for place in share(n_waiting):
             later = waiting[place]
             if later >= 0:
-                shared = uncertainty(*columns, feature, later)
+                shared = uncertainty(sets, n_draws, feature, later)
                 if cfs:
                     shared = _cfs_correlation(shared)
                     redundant = (shared > _single(relevance[at(later)])) | (shared >= 1 - TINY)

@@ -3,9 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from gpufs.backend import Array
 from gpufs.backend.kernels import kernel
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import DISTANCE_TIE
 from gpufs.selection.relief.weighing import Neighbours, Relief, all_distances, count_pairs_once
 
@@ -19,23 +18,20 @@ class MultiSURF(Relief):
     def neighbours(self, batch: Batch, queries: slice) -> Neighbours:
         found = all_distances(batch, queries)
         n_tasks = batch.n_resamples * found.pulls.shape[1]
-        batch.device.launch(
-            _within_radius, n_tasks, batch.weights, batch.starts, queries.start, *found
-        )
+        batch.device.launch(_within_radius, n_tasks, batch.drawn, queries.start, found)
         count_pairs_once(batch.device, found, queries.start)
         return found
 
 
 @kernel
-def _within_radius(
-    task: int, slot: int, weights: Array, starts: Array, first_query: int, pulls: Array,
-    all_places: Array, n_found: Array,
-) -> None:  # fmt: skip
+def _within_radius(task: int, slot: int, drawn: Drawn, first_query: int, found: Neighbours) -> None:
     """Replace one query's distances by its neighbours' weights, as skrebate has them.
 
     Hits share -1. Misses share 1 with two classes; with more, a class's misses weigh in
     proportion to their number.
     """
+    pulls, all_places, n_found = found
+    weights, starts = drawn.weights, drawn.starts
     b, q = task // pulls.shape[1], task % pulls.shape[1]
     query, n_rows = first_query + q, starts[b, starts.shape[1] - 1]
     if query >= n_rows:

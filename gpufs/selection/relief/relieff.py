@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import DISTANCE_TIE, Table
 from gpufs.parameters import check_whole
-from gpufs.selection.relief.distances import listed_distances, roughly
+from gpufs.selection.relief.distances import Lists, listed_distances, roughly
 from gpufs.selection.relief.shortlist import TALL, pays, rounded_columns, shortlist
 from gpufs.selection.relief.weighing import Neighbours, Relief, all_distances, count_pairs_once
 
@@ -32,17 +32,14 @@ class ReliefF(Relief):
         listed = pays(batch, n_neighbors)
         if listed:
             lists = shortlist(batch, queries, n_neighbors)
-            found = Neighbours(listed_distances(batch, queries, *lists), *lists)
+            found = Neighbours(listed_distances(batch, queries, lists), lists.places, lists.lengths)
         elif _is_wide(batch.table):
             found = _decisive_distances(batch, queries, n_neighbors)
         else:
             found = all_distances(batch, queries)
-        batch.device.launch(
-            _find_neighbours,
-            batch.n_resamples * found.pulls.shape[1],
-            *(batch.weights, batch.starts, batch.class_sizes, queries.start, listed),
-            *(*found, Scratch((n_neighbors,))),
-        )
+        n_tasks, nearest = batch.n_resamples * found.pulls.shape[1], Scratch((n_neighbors,))
+        drawn, sizes, first = batch.drawn, batch.class_sizes, queries.start
+        batch.device.launch(_find_neighbours, n_tasks, drawn, sizes, first, listed, found, nearest)
         if not listed:
             count_pairs_once(batch.device, found, queries.start)
         return found
@@ -58,22 +55,28 @@ def _decisive_distances(batch: Batch, queries: slice, n_neighbors: int) -> Neigh
     """`all_distances`, exact wherever rounding could change a neighbour and rough elsewhere."""
     rough = batch.shared(roughly)
     found = all_distances(batch, queries, rough)
+    n_tasks, nearest = batch.n_resamples * found.pulls.shape[1], Scratch((n_neighbors,))
     batch.device.launch(
-        _list_doubts,
-        batch.n_resamples * found.pulls.shape[1],
-        *(batch.weights, batch.starts, queries.start, rough.amount, rough.share),
-        *(*found, Scratch((n_neighbors,))),
+        _list_doubts, n_tasks, batch.drawn, queries.start, rough.amount, rough.share, found, nearest
     )
-    listed_distances(batch, queries, found.places, found.n_found, into=found.pulls)
+    listed_distances(batch, queries, Lists(found.places, found.n_found), into=found.pulls)
     return found
 
 
 @kernel
 def _list_doubts(
-    task: int, slot: int, weights: Array, starts: Array, first_query: int, amounts: Array,
-    relative: float, distances: Array, lists: Array, lengths: Array, scratch: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    drawn: Drawn,
+    first_query: int,
+    amounts: Array,
+    relative: float,
+    out: Neighbours,
+    scratch: Array,
+) -> None:
     """One query's rows that are within error of a class's last neighbour, unless that is alone."""
+    distances, lists, lengths = out
+    weights, starts = drawn.weights, drawn.starts
     b, q = divmod(task, distances.shape[1])
     query, n_rows = first_query + q, starts[b, starts.shape[1] - 1]
     if query >= n_rows:
@@ -119,13 +122,21 @@ def _reach(
 
 @kernel
 def _find_neighbours(
-    task: int, slot: int, weights: Array, starts: Array, class_sizes: Array, first_query: int,
-    listed: bool, pulls: Array, all_neighbours: Array, n_found: Array, scratch: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    drawn: Drawn,
+    class_sizes: Array,
+    first_query: int,
+    listed: bool,
+    found: Neighbours,
+    scratch: Array,
+) -> None:
     """Replace one query's distances by its neighbours' weights: negative in its own class.
 
     The distances are to all places, or if `listed` to the `n_found` places in its `neighbours`.
     """
+    pulls, all_neighbours, n_found = found
+    weights, starts = drawn.weights, drawn.starts
     b, q = divmod(task, pulls.shape[1])
     query, n_classes = first_query + q, class_sizes.shape[1]
     if query >= starts[b, n_classes]:

@@ -11,10 +11,10 @@ import numpy as np
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, fill, kernel, routine, share, sync, team_kernel
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import Table
 from gpufs.selection.ordering import select_best
-from gpufs.selection.relief.distances import metric
+from gpufs.selection.relief.distances import Lists, Scaled, metric, scaled
 
 TALL = 1000  # rows from which a shortlist pays
 STEPS = 1022  # in a column's range
@@ -48,57 +48,47 @@ def pays(batch: Batch, n_neighbors: int) -> bool:
 
 
 def rounded(batch: Batch) -> Rounded:
-    table, device = batch.table, batch.device
+    """It holds all columns for each resample, which `pays` allows for narrow tables alone."""
+    table, device = batch.table.all_columns(), batch.device
     n_resamples, n_chunks = batch.n_resamples, -(-batch.most_rows // CHUNK)
     result = Rounded(
-        device.zeros((n_resamples, n_chunks, rounded_columns(table) * CHUNK), "uint16"),
-        *(device.zeros((n_resamples, n_chunks * CHUNK), "int32") for _ in range(2)),
+        cells=device.zeros((n_resamples, n_chunks, rounded_columns(table) * CHUNK), "uint16"),
+        sizes=device.zeros((n_resamples, n_chunks * CHUNK), "int32"),
+        errors=device.zeros((n_resamples, n_chunks * CHUNK), "int32"),
     )
-    device.launch(
-        _round,
-        n_resamples * batch.most_rows,
-        *(table.grouped, table.n_numeric, device.put(table.first_indicators), batch.rows),
-        *(*batch.shared(metric), *result),
-    )
+    columns = scaled(table, batch.shared(metric))
+    first_indicators = device.put(table.first_indicators)
+    n_tasks = n_resamples * batch.most_rows
+    device.launch(_round, n_tasks, columns, first_indicators, batch.rows, result)
     return result
 
 
-def shortlist(batch: Batch, queries: slice, n_neighbors: int) -> tuple[Array, Array]:
-    """For these places in `Batch.rows`: rising lists of places, and the lengths of the lists.
-
-    The shapes are (n_resamples, queries, most_rows or more) and (n_resamples, queries).
-    """
+def shortlist(batch: Batch, queries: slice, n_neighbors: int) -> Lists:
+    """For these places in `Batch.rows`, lists that have room for all the rows."""
     device, rows = batch.device, batch.shared(rounded)
-    shape = (batch.n_resamples, queries.stop - queries.start)
-    lists, lengths = (
-        device.empty((*shape, rows.sizes.shape[1]), "int32"),
-        device.zeros(shape, "int64"),
+    n_resamples, n_queries = batch.n_resamples, queries.stop - queries.start
+    lists = Lists(
+        places=device.empty((n_resamples, n_queries, rows.sizes.shape[1]), "int32"),
+        lengths=device.zeros((n_resamples, n_queries), "int64"),
     )
-    device.launch(
-        _bound,
-        shape[0] * -(-shape[1] // QUERIES) * rows.cells.shape[1],
-        *(rows.cells, rows.sizes, queries.start, lists),
-        *(Scratch((8 * CHUNK,), "uint16"), Scratch((QUERIES * CHUNK,), "uint16")),
-    )
-    device.launch(
-        _list,
-        shape[0] * shape[1],
-        *(batch.weights, batch.starts, rows.errors, queries.start, lists, lengths),
-        Scratch((64 * (n_neighbors // 8 + 1),), "int32"),
-        Scratch((2, n_neighbors + 1), "int32"),  # one more, since a query finds itself
-    )
-    return lists, lengths
+    aligned, sums = Scratch((8 * CHUNK,), "uint16"), Scratch((QUERIES * CHUNK,), "uint16")
+    n_tasks = n_resamples * -(-n_queries // QUERIES) * rows.cells.shape[1]
+    device.launch(_bound, n_tasks, rows, queries.start, lists.places, aligned, sums)
+    least = Scratch((64 * (n_neighbors // 8 + 1),), "int32")
+    best = Scratch((2, n_neighbors + 1), "int32")  # one more, since a query finds itself
+    n_tasks = n_resamples * n_queries
+    device.launch(_list, n_tasks, batch.drawn, rows.errors, queries.start, lists, least, best)
+    return lists
 
 
 @kernel
 def _round(
-    task: int, slot: int, X: Array, n_numeric: int, first_indicators: Array, rows: Array,
-    scales: Array, bases: Array, all_cells: Array, sizes: Array, errors: Array,
-) -> None:  # fmt: skip
+    task: int, slot: int, columns: Scaled, first_indicators: Array, rows: Array, out: Rounded
+) -> None:
     """One row. A missing level sets no indicator, which is off by half a range at most."""
     b, place = divmod(task, rows.shape[1])
-    x, scale, base = X[rows[b, place]], scales[b], bases[b]
-    cells, own = all_cells[b, place // CHUNK], place % CHUNK
+    x, scale, base = columns.X[rows[b, place]], columns.scale[b], columns.base[b]
+    cells, own, n_numeric = out.cells[b, place // CHUNK], place % CHUNK, columns.n_numeric
     size, error = 0, 2.0  # to spare, for rounding and for ties
     for j in range(n_numeric):
         if math.isnan(x[j]):  # half a range further from everything than the middle is
@@ -114,17 +104,22 @@ def _round(
         else:
             cells[(first_indicators[j - n_numeric] + int(x[j])) * CHUNK + own] = HALF
             size += HALF
-    sizes[b, place], errors[b, place] = size + int(error), int(error)
+    out.sizes[b, place], out.errors[b, place] = size + int(error), int(error)
 
 
 @routine
 def _eight(cells: Array, i: int) -> tuple[int, ...]:
     """Place `i` in eight consecutive columns of a chunk."""
     return (
-        cells[at(i)], cells[at(i + CHUNK)], cells[at(i + 2 * CHUNK)], cells[at(i + 3 * CHUNK)],
-        cells[at(i + 4 * CHUNK)], cells[at(i + 5 * CHUNK)], cells[at(i + 6 * CHUNK)],
+        cells[at(i)],
+        cells[at(i + CHUNK)],
+        cells[at(i + 2 * CHUNK)],
+        cells[at(i + 3 * CHUNK)],
+        cells[at(i + 4 * CHUNK)],
+        cells[at(i + 5 * CHUNK)],
+        cells[at(i + 6 * CHUNK)],
         cells[at(i + 7 * CHUNK)],
-    )  # fmt: skip
+    )
 
 
 @routine
@@ -135,14 +130,20 @@ def _overlap(x: tuple[int, ...], y: tuple[int, ...]) -> int:
 
 @team_kernel
 def _bound(
-    task: int, slot: int, cells: Array, sizes: Array, first_query: int, bounds: Array,
-    all_aligned: Array, all_sums: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    rows: Rounded,
+    first_query: int,
+    bounds: Array,
+    all_aligned: Array,
+    all_sums: Array,
+) -> None:
     """Upper bounds on the distances from some queries to a chunk, less each query's own size.
 
     |x - y| is x + y - 2 min(x, y), and a minimum is the cheaper to sum. Eight columns at a time
     are copied to scratch, where vectors do not straddle cache lines.
     """
+    cells, sizes = rows.cells, rows.sizes
     n_tiles = (bounds.shape[1] + QUERIES - 1) // QUERIES
     rest, top = task // n_tiles, task % n_tiles * QUERIES  # neighbouring tasks share a chunk
     b, chunk = divmod(rest, cells.shape[1])
@@ -188,10 +189,18 @@ def _reach(upper: Array, least: Array, order: Array, held: Array) -> int:
 
 @kernel
 def _list(
-    task: int, slot: int, weights: Array, starts: Array, all_errors: Array, first_query: int,
-    bounds: Array, lengths: Array, least: Array, best: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    drawn: Drawn,
+    all_errors: Array,
+    first_query: int,
+    lists: Lists,
+    least: Array,
+    best: Array,
+) -> None:
     """Replace one query's upper bounds by the places whose lower bounds are within reach."""
+    bounds, lengths = lists
+    weights, starts = drawn.weights, drawn.starts
     b, q = divmod(task, bounds.shape[1])
     query, upper, errors, found = first_query + q, bounds[b, q], all_errors[b], 0
     for c in range(starts.shape[1] - 1):

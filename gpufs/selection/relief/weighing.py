@@ -5,11 +5,17 @@ from typing import NamedTuple
 
 from gpufs.backend import Array, Device, Scratch
 from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel, weighted_row
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import Table
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.relief.distances import Rough, difference, distances, metric
+from gpufs.selection.relief.distances import (
+    Rough,
+    Scaled,
+    difference,
+    distances,
+    scaled_blocks,
+)
 
 NOISE = 1e-14  # scores lie in [-1, 1]; one nearer to 0 than this is rounding error
 BYTES_PER_PAIR = 12
@@ -60,17 +66,20 @@ class Relief(Method):
         return super().bytes_per_resample(table) + 32 * table.n_features + pairs
 
     def _contribution(self, batch: Batch, queries: slice) -> Array:
-        """What these queries add to the scores of the columns of `Table.grouped`."""
-        table, device, found = batch.table, batch.device, self.neighbours(batch, queries)
-        device.launch(_drop_zeros, batch.n_resamples * found.pulls.shape[1], *found)
-        scores, span = device.empty((batch.n_resamples, table.n_features)), _span(table)
-        device.launch(
-            _weigh_features,
-            batch.n_resamples * -(-table.n_features // span),
-            *(table.grouped, table.n_plain, table.n_numeric, batch.rows, batch.starts),
-            *(*batch.shared(metric), queries.start, *found, span, scores),
-            Scratch((batch.most_rows + 1, span + PADDING)),
-        )
+        """What these queries add to the scores, with the columns grouped by kind."""
+        device, found = batch.device, self.neighbours(batch, queries)
+        drawn, first = batch.drawn, queries.start
+        device.launch(_drop_zeros, batch.n_resamples * found.pulls.shape[1], found)
+
+        def of_block(block: Table, columns: Scaled) -> Array:
+            scores, span = device.empty((batch.n_resamples, block.n_features)), _span(block)
+            n_tasks = batch.n_resamples * -(-block.n_features // span)
+            scratch = Scratch((batch.most_rows + 1, span + PADDING))
+            device.launch(_weigh_features, n_tasks, columns, drawn, first, found, scores, scratch)
+            return scores
+
+        by_block = ((block, [of_block(block, columns)]) for block, columns in scaled_blocks(batch))
+        [scores] = batch.table.join(by_block)
         return scores
 
 
@@ -95,7 +104,8 @@ def _merge(task: int, slot: int, first_query: int, all_pulls: Array, n_found: Ar
 
 
 @kernel
-def _drop_zeros(task: int, slot: int, all_pulls: Array, all_places: Array, n_found: Array) -> None:
+def _drop_zeros(task: int, slot: int, found: Neighbours) -> None:
+    all_pulls, all_places, n_found = found
     b, q = divmod(task, all_pulls.shape[1])
     pulls, places, kept = all_pulls[b, q], all_places[b, q], 0
     for i in range(n_found[b, q]):
@@ -107,15 +117,23 @@ def _drop_zeros(task: int, slot: int, all_pulls: Array, all_places: Array, n_fou
 
 @team_kernel
 def _weigh_features(
-    task: int, slot: int, X: Array, n_plain: int, n_numeric: int, all_rows: Array, starts: Array,
-    scales: Array, bases: Array, first_query: int, pulls: Array, neighbours: Array, n_found: Array,
-    span: int, scores: Array, scratch: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    columns: Scaled,
+    drawn: Drawn,
+    first_query: int,
+    found: Neighbours,
+    scores: Array,
+    scratch: Array,
+) -> None:
     """Sum the weighted differences of every query and neighbour over one chunk of columns.
 
     Its plain cells are read many times, so they are first copied side by side.
     """
-    n_resamples = all_rows.shape[0]
+    X, n_plain, n_numeric, scales, bases = columns
+    pulls, neighbours, n_found = found
+    all_rows, starts = drawn.rows, drawn.starts
+    n_resamples, span = all_rows.shape[0], scratch.shape[2] - PADDING
     b, lo = task % n_resamples, task // n_resamples * span
     hi = min(lo + span, X.shape[1])
     mid = min(max(n_plain, lo), hi)
@@ -125,7 +143,7 @@ def _weigh_features(
             source, target = X[rows[i], lo:mid], cells[i]
             for j in share(mid - lo):
                 target[j] = source[j]
-        _weigh_plain(cells, mid - lo, first_query, pulls[b], neighbours[b], n_found[b], sums)
+        _weigh_plain(cells, mid - lo, first_query, found, b, sums)
     scale, out = scales[b, lo:mid], scores[b, lo:mid]
     for j in share(mid - lo):
         out[j] = sums[j] * scale[j]
@@ -141,9 +159,9 @@ def _weigh_features(
 
 @routine
 def _weigh_plain(
-    cells: Array, width: int, first_query: int, pulls: Array, neighbours: Array, n_found: Array,
-    sums: Array,
-) -> None:  # fmt: skip
+    cells: Array, width: int, first_query: int, found: Neighbours, b: int, sums: Array
+) -> None:
+    pulls, neighbours, n_found = found.pulls[b], found.places[b], found.n_found[b]
     fill(sums, 0.0, width)
     for q in range(len(n_found)):
         x, near, pull = cells[first_query + q], neighbours[q, : n_found[q]], pulls[q]
