@@ -1,0 +1,38 @@
+"""Seeded tables of counts, and short ways to run a chain of steps on them."""
+
+import numpy as np
+
+from gpufs.core.outcome import Classes
+from gpufs.steps.chain import Chain, Columns
+
+
+def count_table(seed, n_samples=14, n_features=60, missing=0.0, level=2.5):
+    """Counts with ties, zeros and unequal depths, and two classes of unequal size."""
+    rng = np.random.default_rng(seed)
+    means = np.outer(rng.lognormal(0, 0.5, n_samples), rng.lognormal(level, 1.5, n_features))
+    X = rng.poisson(means * rng.gamma(3, 1 / 3, means.shape)).astype(float)
+    X[rng.random(X.shape) < missing] = np.nan
+    return X, (np.arange(n_samples) % 3 == 0).astype(int)
+
+
+def columns_of(X, categorical=()):
+    n_levels = np.zeros(X.shape[1], int)
+    n_levels[list(categorical)] = 3
+    return Columns(np.array([f"g{j}" for j in range(X.shape[1])], dtype=object), n_levels)
+
+
+def samples_of(X):
+    return [f"s{i}" for i in range(X.shape[0])]
+
+
+def learn(transform, X, y=None, counts=None, categorical=()):
+    """The learned chain, and all the rows transformed."""
+    n_samples = X.shape[0]
+    outcome = Classes.of(np.arange(n_samples) % 2 if y is None else y)
+    counts = np.ones(n_samples, int) if counts is None else counts
+    columns = columns_of(X, categorical)
+    return Chain.parse(transform).learn(X, columns, outcome, counts, samples_of(X))
+
+
+def apply(learned, X):
+    return learned.apply(X, samples_of(X))
