@@ -14,11 +14,15 @@ LIMIT = 1e307  # all other keys lie between this and its negative
 
 
 @routine
-def value_at(keys: Array, n_keys: float, rank: float) -> float:
-    """The key at a rank from 1."""
+def value_at(keys: Array, n_keys: float, place: float) -> float:
+    """The key at a rank from 1. A place between two ranks is interpolated."""
+    rank = float(math.floor(place))
     least, greatest = _extremes(keys, -LIMIT, LIMIT)
-    low, high, _ = _run_at(keys, n_keys, rank, least, greatest)
-    return _extremes(keys, low, high)[0]
+    high = _run_at(keys, n_keys, rank, least, greatest)[1]
+    following, value = _extremes(keys, high, high)
+    if place > rank and _count_up_to(keys, high) == rank:
+        value += (place - rank) * (following - value)
+    return value
 
 
 @routine

@@ -116,11 +116,7 @@ def _upper_quartile(
         keys[at(j)] = row[at(j)] if usable else ABSENT
         n_own += 1 if usable else 0
     n_keys = team_sum(float(n_own))
-    place = 1 + 0.75 * (n_keys - 1)
-    rank = float(math.floor(place))
-    quartile = value_at(keys, n_keys, rank)
-    if place > rank:
-        quartile += (place - rank) * (value_at(keys, n_keys, rank + 1) - quartile)
+    quartile = value_at(keys, n_keys, 1 + 0.75 * (n_keys - 1))
     if leader():
         quartiles[task] = quartile
 

@@ -74,6 +74,7 @@ def test_tmm_leaves_a_sample_that_it_cannot_compare_at_its_library_size():
 @team_kernel
 def _select(task, slot, keys, n_keys, trim, found):
     found[task, 0] = value_at(keys, n_keys, task + 1.0)
+    found[task, 3] = value_at(keys, n_keys, min(task + 1.25, n_keys))
     found[task, 1], found[task, 2] = middle(keys, n_keys, trim)
 
 
@@ -86,9 +87,10 @@ def test_counting_finds_what_sorting_does(seed):
         rng.normal(size=n) * 10.0 ** rng.integers(-200, 200, n),
         1 + np.finfo(float).eps * rng.integers(0, 5, n),
     ][seed % 3]
-    keys, found = rng.permutation(np.append(values, [ABSENT] * 5)), np.empty((n, 3))
+    keys, found = rng.permutation(np.append(values, [ABSENT] * 5)), np.empty((n, 4))
     get_device("cpu").launch(_select, n, keys, float(n), trim, found)
     assert_array_equal(found[:, 0], np.sort(values))
+    assert_allclose(found[:, 3], np.interp(np.arange(n) + 0.25, np.arange(n), np.sort(values)))
     ranks, cut = rankdata(values), int(n * trim)
     kept = (found[0, 1] < values) & (values <= found[0, 2])
     assert_array_equal(kept, (ranks >= cut + 1) & (ranks <= n - cut))
