@@ -1,5 +1,7 @@
 """Seeded tables of counts, and short ways to run a chain of steps on them."""
 
+from unittest import mock
+
 import numpy as np
 
 from gpufs.core.outcome import Classes
@@ -36,3 +38,16 @@ def learn(transform, X, y=None, counts=None, categorical=()):
 
 def apply(learned, X):
     return learned.apply(X, samples_of(X))
+
+
+def launch_steps(device):
+    """Run every kernel of the steps on a device, even a simulated one whose arrays are NumPy's.
+
+    Returns the values on the host.
+    """
+    X, y = count_table(0, 4, 12, missing=0.1)
+    with (
+        mock.patch("gpufs.steps.tmm.device_of", return_value=device),
+        mock.patch("gpufs.steps.quantile.device_of", return_value=device),
+    ):
+        return device.get(learn(["tmm", "quantile"], device.put(X), y)[1])

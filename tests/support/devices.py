@@ -9,6 +9,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from chains import launch_steps
 from scipy.stats import rankdata
 from tables import random_table
 
@@ -124,6 +125,7 @@ def launch_everything(device="cuda"):
     on = get_device(device)  # a whole signature would take a simulator too long
     expected = rankdata(X, axis=0, nan_policy="omit")
     np.testing.assert_array_equal(on.get(midranks(on, on.put(X))), expected)
+    launch_steps(on)
     results = [study(mixed_data(1, 24, 12), device, k=[2, 3, 5], bags=[0, 2], **small)]
     with mock.patch("gpufs.selection.relief.relieff.WIDE", 1):  # the way of wide tables
         plain = mixed_data(2, 36, 10, 2, kinds=("numeric", "tied"))
