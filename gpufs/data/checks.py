@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpufs.errors import InputError, warn
 from gpufs.names import make_unique, numbered, repeated
-from gpufs.phrases import counted, listing
+from gpufs.phrases import counted, listing, shown
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
 _DATE = re.compile(
@@ -49,6 +49,15 @@ def checked_sample_names(names: Any, n: int) -> np.ndarray:
     if twice := repeated(text):
         raise InputError(f"Sample names are repeated: {listing(twice)}. Give each its own.")
     return np.array(text, dtype=object)
+
+
+def check_finite(X: np.ndarray, sample_names: Any, feature_names: Any) -> None:
+    if (infinite := np.isinf(X)).any():
+        i, j = np.unravel_index(np.argmax(infinite), infinite.shape)
+        raise InputError(
+            f"Sample {shown(sample_names[i])} has an infinite value for feature "
+            f"{shown(feature_names[j])}. Correct that cell, or leave it empty."
+        )
 
 
 def as_vector(values: Any, what: str) -> np.ndarray:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,17 @@ import numpy as np
 from gpufs.data import formats
 from gpufs.data.contents import Annotation, Contents, Grid, Sheet
 from gpufs.data.dataset import Dataset
-from gpufs.data.encoding import level_text
+from gpufs.data.encoding import encode_features
 from gpufs.data.formats.files import naming, split_part, stem
 from gpufs.data.infer import labels as labelling
 from gpufs.data.infer.classes import class_key, clean
-from gpufs.data.infer.feature_columns import encode_features
 from gpufs.data.infer.identifiers import set_ids_aside
 from gpufs.data.infer.joining import add_sheet
 from gpufs.data.infer.orientation import orient
 from gpufs.data.matching import match_features
 from gpufs.data.request import COLUMNS, ROWS, Request
 from gpufs.data.spelling import fold
+from gpufs.data.text_cells import number_text
 from gpufs.data.transforms import transform_in_place
 from gpufs.errors import InputError, warn
 from gpufs.names import make_unique
@@ -62,7 +62,7 @@ def load_cohort(source: Any, data: Dataset, samples: Any = None) -> Cohort:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"validate takes a path or a Dataset, not a {type(source).__name__}.")
     path, part = split_part(os.fspath(source))
-    request = Request(**data.read_with, part=part)
+    request = Request(**asdict(data.reading), **data.read_with, part=part)
     sheet = None if samples is None else formats.read_sheet(samples, request.label)
     with naming(path.name):
         return _matched(*_read(path, request, sheet, data), data)
@@ -211,7 +211,7 @@ def _recoded(cells: np.ndarray, own: list[str] | None, levels: list[str]) -> np.
     def code_of(cell: float) -> float:
         if np.isnan(cell):
             return np.nan
-        text = level_text(cell) if own is None else own[int(cell)]
+        text = number_text(cell) if own is None else own[int(cell)]
         return exact.get(text, folded.get(fold(text), len(levels)))
 
     return np.array([code_of(cell) for cell in cells])

@@ -65,7 +65,7 @@ class Contents:
     annotations: list[Annotation] = field(default_factory=list)
     symbols: list[str] | None = None
     nominal: set[int] = field(default_factory=set)  # columns that the format calls categorical
-    exact_levels: bool = False  # the format lists their levels, so none is a misspelling
+    exact_levels: bool = False  # it lists their levels, so none is misspelt or means missing
     label: str | None = None  # the format's own class
     typed: bool = False  # the format says which columns are features
     orientation: str = ROWS

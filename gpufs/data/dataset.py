@@ -1,5 +1,6 @@
 """The labelled table that every study starts from."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
@@ -9,17 +10,25 @@ import pandas as pd
 from gpufs.data import encoding
 from gpufs.data.checks import (
     as_vector,
+    check_finite,
     check_present,
     checked_feature_names,
     checked_sample_names,
     encode_labels,
 )
+from gpufs.data.contents import Annotation
+from gpufs.data.formats.frames import frame_contents
+from gpufs.data.infer.classes import respelled
+from gpufs.data.infer.identifiers import best_names, set_ids_aside, set_other_labels_aside
 from gpufs.data.limits import check_size
+from gpufs.data.request import Reading, Request
+from gpufs.data.text_cells import number_text
 from gpufs.errors import InputError
-from gpufs.phrases import class_counts, counted, listing, shown
+from gpufs.phrases import class_counts, counted, listing
 
 # Fields that may be left out, but are always arrays once the Dataset is made.
 _FILLED_IN: Any = None
+_TRUTH = ["False", "True"]
 
 
 @dataclass(eq=False, repr=False)
@@ -30,9 +39,11 @@ class Dataset:
     ----------
     X : (n_samples, n_features) float64, C-ordered
         NaN marks a missing cell, and categorical columns hold the codes 0..V-1. May be given as
-        a DataFrame or a sparse matrix. What is given is never modified.
+        a sparse matrix, or as a DataFrame or an array of objects, which are read as a file of
+        the same table would be. What is given is never modified.
     y : (n_samples,)
-        The labels as given, paired with the rows by position.
+        The labels, paired with the rows by position. Spellings such as Tumor and tumor are
+        merged, as they are in groups and batches.
     feature_names, sample_names : arrays of unique str
     symbols : array of str, or None
         Each feature's gene symbol or "", where the file gave them.
@@ -49,8 +60,10 @@ class Dataset:
         The features that truly determine the label, where they are known.
     notes : list of str
         What was read, and what was set aside.
+    reading : Reading
+        The options of `load` that new samples are read with too.
     read_with : dict
-        The options of `load` that a validation cohort is read with too.
+        The `transform` that `load` applied, which a validation cohort gets too.
     """
 
     X: np.ndarray
@@ -67,73 +80,71 @@ class Dataset:
     relevant: np.ndarray | None = None
     citation: str = ""
     notes: list[str] = field(default_factory=list)
+    reading: Reading = field(default_factory=Reading)
     read_with: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.notes = encoding.as_list(self.notes)
-        X = self._take_names(self.X) if isinstance(self.X, pd.DataFrame) else _as_matrix(self.X)
-        n_samples, n_features = X.shape
-        if not n_samples or not n_features:
-            raise InputError(
-                f"The table has {counted(n_samples, 'sample')} and "
-                f"{counted(n_features, 'feature')}. There is nothing to select from."
-            )
-        self.feature_names = checked_feature_names(self.feature_names, n_features)
-        self.sample_names = checked_sample_names(self.sample_names, n_samples)
+        X = self.X if isinstance(self.X, pd.DataFrame) else as_matrix(self.X)
+        _check_not_empty(*X.shape)
+        if isinstance(X, pd.DataFrame) and self.feature_names is None:
+            self.feature_names = X.columns.tolist()
+        self.feature_names = checked_feature_names(self.feature_names, X.shape[1])
         self.categorical = encoding.column_mask(self.categorical, self.feature_names)
-        self._encode(X)
+        if self.relevant is not None:
+            self.relevant = encoding.column_mask(self.relevant, self.feature_names)
+        if isinstance(X, pd.DataFrame):
+            self._read_frame(X)
+        elif X.dtype.kind in "fiub":
+            self._read_numbers(X)
+        else:
+            self._read_frame(pd.DataFrame(X, dtype=object if X.dtype.kind in "OUST" else None))
+        check_finite(self.X, self.sample_names, self.feature_names)
         self.y = self._per_sample(self.y, "label")
         encode_labels(self.y)  # for its checks
         if self.groups is not None:
             self.groups = self._per_sample(self.groups, "group")
         if self.batch is not None:
             self.batch = self._per_sample(self.batch, "batch name")
-        if self.relevant is not None:
-            self.relevant = encoding.column_mask(self.relevant, self.feature_names)
 
-    def _take_names(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame without its columns of sample names."""
-        columns = frame.columns if self.feature_names is None else self.feature_names
-        names = checked_feature_names(columns, frame.shape[1])
-        marked = encoding.column_mask(self.categorical, names)
-        is_id = np.zeros(len(names), dtype=bool)
-        for j in np.flatnonzero([dtype.kind in "OU" for dtype in frame.dtypes.to_numpy()]):
-            is_id[j] = not marked[j] and encoding.names_every_row(frame.iloc[:, j])
-        if self.sample_names is None and is_id.any():
-            self.sample_names = frame.iloc[:, int(np.argmax(is_id))].to_numpy()
-        elif self.sample_names is None and not isinstance(frame.index, pd.RangeIndex):
-            self.sample_names = frame.index.to_numpy() if frame.index.is_unique else _FILLED_IN
-        if self.relevant is not None:
-            self.relevant = encoding.column_mask(self.relevant, names)[~is_id]
-        self.feature_names, self.categorical = names[~is_id], marked[~is_id]
-        if not is_id.any():
-            return frame
-        self.notes.append(f"Set aside as sample names: {listing(names[is_id])}.")
-        return frame.iloc[:, ~is_id]
-
-    def _encode(self, X: np.ndarray | pd.DataFrame) -> None:
-        if isinstance(X, pd.DataFrame) or X.dtype.kind not in "fiub":
-            frame = pd.DataFrame(X).set_axis(self.sample_names).set_axis(self.feature_names, axis=1)
-            self.X, self.categorical = encoding.encode_frame(frame, self.categorical)
-        else:
-            self.X = np.array(X, dtype=float, order="C", copy=bool(self.categorical.any()) or None)
-            for j in np.flatnonzero(self.categorical):
-                self.X[:, j] = encoding.level_codes(self.X[:, j])
-        self.levels = {j: self._levels_of(X, j) for j in np.flatnonzero(self.categorical).tolist()}
-        if (infinite := np.isinf(self.X)).any():
-            i, j = np.unravel_index(np.argmax(infinite), infinite.shape)
-            raise InputError(
-                f"Sample {shown(self.sample_names[i])} has an infinite value for feature "
-                f"{shown(self.feature_names[j])}. Correct that cell, or leave it empty."
+    def _read_numbers(self, X: np.ndarray) -> None:
+        self.sample_names = checked_sample_names(self.sample_names, len(X))
+        self.X = np.array(X, dtype=float, order="C", copy=bool(self.categorical.any()) or None)
+        given, self.levels = self.levels, {}
+        for j in np.flatnonzero(self.categorical).tolist():
+            self.levels[j] = self._code_numbers(
+                j, given.get(j, _TRUTH if X.dtype == bool else None)
             )
 
-    def _levels_of(self, given: np.ndarray | pd.DataFrame, j: int) -> list[str]:
-        codes, rows = np.unique(self.X[:, j], return_index=True)
-        rows = rows[~np.isnan(codes)]
-        cells = given.iloc[rows, j].tolist() if isinstance(given, pd.DataFrame) else given[rows, j]
-        if j in self.levels:  # the cells are a reader's codes
-            return [self.levels[j][int(code)] for code in cells]
-        return [encoding.level_text(cell) for cell in cells]
+    def _read_frame(self, frame: pd.DataFrame) -> None:
+        """Read it as a file of the same table is read, with its ids set aside."""
+        contents = frame_contents(frame, self.feature_names.tolist())
+        marked = self.categorical
+        no_label = ""  # it is given apart, so no column is spared as the label
+        set_ids_aside(contents, Request(no_label, categorical=self.feature_names[marked].tolist()))
+        set_other_labels_aside(contents, marked)
+        kept = contents.kept_columns()
+        _check_not_empty(len(frame), len(kept), contents.notes)
+        if self.sample_names is None:
+            self.sample_names = _sample_names(frame.index, contents.annotations)
+        self.sample_names = checked_sample_names(self.sample_names, len(frame))
+        contents.sample_names = self.sample_names.tolist()
+
+        self.X, self.categorical = encoding.encode_features(contents, kept, marked[kept])
+        given, self.levels = self.levels, {}
+        for j in np.flatnonzero(self.categorical).tolist():
+            self.levels[j] = contents.levels.get(j) or self._code_numbers(j, given.get(kept[j]))
+        self.feature_names = self.feature_names[kept]
+        self.symbols = None if self.symbols is None else np.asarray(self.symbols)[kept]
+        self.relevant = None if self.relevant is None else self.relevant[kept]
+        self.notes += contents.notes
+
+    def _code_numbers(self, j: int, meanings: list[str] | None) -> list[str]:
+        """Turn a column into codes, and return its levels. With `meanings`, it holds codes now."""
+        self.X[:, j], numbers = encoding.number_codes(self.X[:, j])
+        if meanings is None:
+            return [number_text(number) for number in numbers.tolist()]
+        return [meanings[int(number)] for number in numbers]
 
     def _per_sample(self, values: Any, what: str) -> np.ndarray:
         vector = as_vector(values, f"{what}s")
@@ -143,6 +154,7 @@ class Dataset:
                 f"There are {len(vector)} {what}s for {len(self.X)} samples. "
                 + ("Transpose X, so that samples are rows." if turned else "Give one for each.")
             )
+        vector = respelled(vector, what, self.notes)
         check_present(vector, what, self.sample_names)
         return vector
 
@@ -167,7 +179,23 @@ class Dataset:
         return f"<Dataset {self.describe()}>"
 
 
-def _as_matrix(X: Any) -> np.ndarray:
+def _check_not_empty(n_samples: int, n_features: int, notes: Sequence[str] = ()) -> None:
+    if not n_samples or not n_features:
+        shape = (
+            f"The table has {counted(n_samples, 'sample')} and {counted(n_features, 'feature')}."
+        )
+        raise InputError(" ".join([shape, *notes, "There is nothing to select from."]))
+
+
+def _sample_names(index: pd.Index, ids: list[Annotation]) -> Any:
+    """The best of a frame's index and its columns of ids. An index of numbers comes last."""
+    if isinstance(index, pd.RangeIndex) or not index.is_unique:
+        return best_names(ids) or _FILLED_IN
+    own = Annotation(str(index.name or ""), [str(name) for name in index])
+    return best_names(ids if index.dtype.kind in "iu" else [own, *ids]) or own.texts
+
+
+def as_matrix(X: Any) -> np.ndarray:
     if hasattr(X, "toarray"):
         check_size(*X.shape)
         return X.astype(float).toarray(order="C")

@@ -1,17 +1,24 @@
-"""Columns of any type as floats."""
+"""Columns of numbers and words as floats and category codes, for files and DataFrames alike."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gpufs.data.contents import Contents
+from gpufs.data.formats.frames import frame_contents
+from gpufs.data.infer.identifiers import text_ids
+from gpufs.data.limits import N_THREADS
+from gpufs.data.notation import NEARLY_A_NUMBER, SET_DECIMAL, WITH_MARKS, Notation
+from gpufs.data.spelling import usual_spellings
+from gpufs.data.text_cells import Words, distinct_cells, is_word
 from gpufs.errors import InputError, unknown
-from gpufs.phrases import shown
+from gpufs.phrases import listing, shown
 
-MISSING = frozenset(
-    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null"]
-)
+_BLOCK_CELLS = 1 << 19
+_NEVER_A_LEVEL = ("", "?")
 
 
 def as_list(names: Any) -> list[Any]:
@@ -44,103 +51,192 @@ def column_mask(chosen: Any, names: Sequence[Any] | np.ndarray | pd.Index) -> np
     return mask
 
 
-def to_number(cell: Any) -> float | None:
-    """The cell's value: NaN if it is missing, None if it is not a number."""
-    if isinstance(cell, str):
-        if cell.strip() in MISSING:
-            return np.nan
-        if "_" in cell:  # float() would read the name 1_2 as 12
-            return None
-    elif isinstance(cell, bool | np.bool_):
-        return None
-    elif cell is None or cell is pd.NA or cell is pd.NaT:
-        return np.nan
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
-        return None
-
-
-def level_codes(values: np.ndarray) -> np.ndarray:
-    """Numbers as the codes 0..V-1, in order of value. NaN stays."""
-    present = ~np.isnan(values)
-    codes = np.full(len(values), np.nan)
-    codes[present] = np.unique(values[present], return_inverse=True)[1]
-    return codes
-
-
-def level_text(cell: Any) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float | np.floating) else str(cell).strip()
-
-
-def _is_text(column: pd.Series) -> bool:
-    return column.dtype == object or isinstance(column.dtype, pd.StringDtype)
-
-
-def names_every_row(column: pd.Series) -> bool:
-    """Whether the column is text, rather than numbers, and differs in every row."""
-    if len(column) < 3 or not _is_text(column):
-        return False
-    numbers = [to_number(cell) for cell in column]
-    words = sum(number is None for number in numbers)
-    return 2 * words > len(column) and column.dropna().astype(str).nunique() == len(column)
-
-
-def encode_column(column: pd.Series, categorical: bool = False) -> tuple[np.ndarray, bool]:
-    """A column that is not plain numbers, as floats, and whether it is categorical."""
-    if column.dtype.kind in "mMc":
-        raise InputError(
-            f"Column {shown(column.name)} holds {column.dtype} values, which can't be a feature. "
-            "Drop it, or turn it into numbers."
-        )
-    declared = isinstance(column.dtype, pd.CategoricalDtype)
-    categorical = categorical or declared
-    try:
-        rows, cells = column.array.factorize()
-    except TypeError as error:
-        raise InputError(
-            f"Column {shown(column.name)} holds lists or other objects. Give one value a cell."
-        ) from error
-    if not categorical and len(cells) == len(column) and names_every_row(column):
-        raise InputError(
-            f"Column {shown(column.name)} differs in every row, so it looks like sample names, "
-            "not a feature. Drop it, or make it the index."
-        )
-    cells = np.asarray(cells, dtype=object)
-    numbers = [None if declared and cell in MISSING else to_number(cell) for cell in cells]
-    is_word = np.array([number is None for number in numbers] + [False])
-    values = np.array([*numbers, np.nan], dtype=float)  # the last entry serves rows == -1
-    if not is_word.any():
-        return (level_codes(values) if categorical else values)[rows], categorical
-    is_number = ~np.isnan(values)
-    if not categorical and (
-        is_number[rows].sum() >= is_word[rows].sum() or is_number.sum() > is_word.sum()
-    ):
-        row = int(np.argmax(is_word[rows]))
-        raise InputError(
-            f"Feature {shown(column.name)} holds numbers, but sample {shown(column.index[row])} "
-            f"has {shown(column.iloc[row])}. Correct or empty that cell, or list the feature "
-            "as categorical."
-        )
-    present = np.flatnonzero(is_word | is_number)
-    values[present] = np.unique([str(cells[i]).strip() for i in present], return_inverse=True)[1]
-    return values[rows], True
-
-
 def encode_frame(frame: pd.DataFrame, categorical: Any = None) -> tuple[np.ndarray, np.ndarray]:
     """A DataFrame as C-ordered float64, every column in its place, and its categorical mask.
 
-    Category, boolean and text columns are categorical, as are those that `categorical` gives by
-    name, position or mask. They become the codes 0..V-1, in order of value if all their levels
-    are numbers and otherwise by code point. Missing cells become NaN.
+    Cells are read as a file's are. Category, boolean and text columns are categorical, as are
+    those that `categorical` gives by name, position or mask. Since no column can be set aside,
+    the text and dates that a file would set aside as ids are refused.
     """
-    mask = column_mask(categorical, frame.columns)
-    plain = np.array([dtype.kind in "fiu" for dtype in frame.dtypes.to_numpy()], dtype=bool)
-    numeric = frame if plain.all() else frame.iloc[:, plain]
-    X = np.empty(frame.shape)
-    X[:, slice(None) if plain.all() else plain] = numeric.to_numpy(dtype=float, na_value=np.nan)
-    for j in np.flatnonzero(mask & plain):
-        X[:, j] = level_codes(X[:, j])
-    for j in np.flatnonzero(~plain):
-        X[:, j], mask[j] = encode_column(frame.iloc[:, j], bool(mask[j]))
+    marked = column_mask(categorical, frame.columns)
+    contents = frame_contents(frame, frame.columns)
+    contents.sample_names = frame.index.tolist() if contents.words.list else None
+    for j in text_ids(contents):
+        if marked[j] or j in contents.nominal:
+            continue
+        raise InputError(
+            f"Column {shown(frame.columns[j])} ({frame.dtypes.iloc[j]}) looks like sample names or "
+            "dates, not a feature. Drop it, make it the index, or list it as categorical."
+        )
+    X, mask = encode_features(contents, np.arange(frame.shape[1]), marked)
+    for j in np.flatnonzero(mask).tolist():
+        if j not in contents.levels:
+            X[:, j], _ = number_codes(X[:, j])
     return X, mask
+
+
+def encode_features(
+    contents: Contents, columns: np.ndarray, marked: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The table and its categorical mask. `marked` is what the user calls categorical.
+
+    Columns of words become codes, whose levels go to `contents.levels`. Categories that are all
+    numbers are left for `number_codes`.
+    """
+    cells, words = contents.cells, contents.words
+    shape = (len(contents.rows), len(columns))
+    nominal = np.isin(columns, list(contents.nominal))
+    categorical = marked | nominal
+    if shape == cells.shape and not words.list:
+        return np.ascontiguousarray(cells), categorical
+    declared = nominal & contents.exact_levels
+    X, has_words = gathered(contents, columns, spared=declared)
+    # A wide table repeats a few sets of words, so each set is worked out once.
+    codings: dict[tuple[bytes, bool, bool], _Coding] = {}
+    respelled = []
+    for j in np.flatnonzero(has_words).tolist():
+        name, column = contents.columns[columns[j]], X[:, j].copy()
+        distinct = distinct_cells(column)
+        places = distinct.searchsorted(column.view(np.int64))
+        key = (distinct.tobytes(), declared[j], categorical[j])
+        coding = codings.get(key)
+        if coding is None or coding.is_merged:  # which spelling wins depends on the counts
+            own, counts = distinct.view(float), np.bincount(places)
+            coding = _declared(own, words) if declared[j] else _inferred(own, counts, words)
+            if coding.has_numbers and not categorical[j]:
+                raise stray_word(column, words, name, contents.sample_ids())
+            codings[key] = coding
+        X[:, j] = coding.values[places]
+        if coding.levels:
+            contents.levels[j] = list(coding.levels)
+            categorical[j] = True
+        if coding.is_merged:
+            respelled.append(name)
+    if respelled:
+        contents.notes.append(
+            f"Merged levels that differ only in case or spacing: {listing(respelled)}."
+        )
+    return X, categorical
+
+
+class _Coding(NamedTuple):
+    """What a column's distinct cells become."""
+
+    values: np.ndarray  # codes, or plain numbers if there are no levels
+    levels: list[str]
+    is_merged: bool = False  # some were spellings of one level
+    has_numbers: bool = False  # beside its words, so that it passes for numbers with faults
+
+
+def _declared(cells: np.ndarray, words: Words) -> _Coding:
+    """Declared levels stay as they are, unless each is a number and no two are the same one."""
+    texts = ["" if text in _NEVER_A_LEVEL else text for text in words.texts(cells)]
+    numbers = np.array([words.notation.number(text) for text in texts], dtype=float)
+    if len(np.unique(numbers[~np.isnan(numbers)])) == len(set(texts) - {""}):
+        return _Coding(numbers, [])
+    return _Coding(*_in_order_of_text(texts))
+
+
+def _inferred(cells: np.ndarray, counts: np.ndarray, words: Words) -> _Coding:
+    """Words are levels, and spellings of one level are merged."""
+    texts = words.texts(cells)
+    changes = usual_spellings(texts, counts.tolist())
+    codes, levels = _in_order_of_text([changes.get(text, text) for text in texts])
+    return _Coding(codes, levels, bool(changes), _passes_for_numbers(cells, texts))
+
+
+def _in_order_of_text(texts: list[str]) -> tuple[np.ndarray, list[str]]:
+    levels = sorted(set(texts) - {""})
+    codes = {text: code for code, text in enumerate(levels)}
+    return np.array([codes.get(text, np.nan) for text in texts], dtype=float), levels
+
+
+def number_codes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Numbers as the codes 0..V-1 in order of value, and the number that each code stands for."""
+    present = ~np.isnan(values)
+    codes = np.full(len(values), np.nan)
+    numbers, codes[present] = np.unique(values[present], return_inverse=True)
+    return codes, numbers
+
+
+def codes_among(levels: list[str], column: np.ndarray, words: Words) -> np.ndarray:
+    """A column's cells as positions in `levels`. Any other level gets the code `len(levels)`."""
+    places, distinct = pd.factorize(np.ascontiguousarray(column).view(np.int64))
+    exact = {level: code for code, level in enumerate(levels)}
+    codes = [
+        exact[text] if text in exact else _nearest_level(text, levels, words)
+        for text in words.texts(distinct.view(float))
+    ]
+    return np.array(codes, dtype=float)[places]
+
+
+def _nearest_level(text: str, levels: list[str], words: Words) -> float:
+    """The code of the one level that is this text in another spelling."""
+    number = words.notation.number(text)
+    if number is None:
+        changes = usual_spellings([*levels, text])
+        usual = changes.get(text, text)
+        same = [level for level in levels if changes.get(level, level) == usual]
+    elif np.isnan(number):
+        return np.nan
+    else:
+        same = [level for level in levels if Notation().number(level) == number]
+    return levels.index(same[0]) if len(same) == 1 else len(levels)
+
+
+def gathered(
+    contents: Contents, columns: np.ndarray, spared: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A C-ordered copy of the columns, made in blocks, and which of them hold words.
+
+    Words that spell a number or a missing value become it, except in the `spared` columns.
+    """
+    X = np.empty((len(contents.rows), len(columns)))
+    has_words = np.zeros(len(columns), dtype=bool)
+    rows = _as_slice(contents.rows)
+    step = max(16, _BLOCK_CELLS // max(1, len(X)))
+
+    def copy(start: int) -> None:
+        part = slice(start, start + step)
+        block = X[:, part]
+        block[:] = contents.cells[:, _as_slice(columns[part])][rows]
+        as_spelt = block[:, spared[part]]
+        has_words[part] = contents.words.resolve(block).any(axis=0)
+        block[:, spared[part]] = as_spelt
+        has_words[part][spared[part]] = contents.words.mask(as_spelt).any(axis=0)
+
+    with ThreadPoolExecutor(N_THREADS) as pool:
+        list(pool.map(copy, range(0, len(columns), step)))
+    return X, has_words
+
+
+def _as_slice(index: np.ndarray) -> slice | np.ndarray:
+    unbroken = len(index) and np.all(np.diff(index) == 1)
+    return slice(index[0], index[-1] + 1) if unbroken else index
+
+
+def _passes_for_numbers(distinct: np.ndarray, texts: list[str]) -> bool:
+    """Whether a column with words is one of numbers with faults, rather than a category."""
+    if not np.isnan(distinct).all():
+        return True
+    levels = list(filter(None, texts))
+    nearly = list(filter(NEARLY_A_NUMBER.fullmatch, levels))
+    return len(nearly) > max(2, len(levels) / 2) or any(map(WITH_MARKS.fullmatch, nearly))
+
+
+def stray_word(
+    column: np.ndarray,
+    words: Words,
+    name: str,
+    samples: Sequence[str],
+    remedy: str = "Correct or empty that cell, or list the feature in categorical= or drop=.",
+) -> InputError:
+    """The error for a column of numbers that has words too."""
+    texts = words.texts(column)
+    rows = np.flatnonzero(is_word(column)).tolist()
+    if unclear := [row for row in rows if WITH_MARKS.fullmatch(texts[row])]:
+        rows, remedy = unclear, f"Its decimal mark is unclear. {SET_DECIMAL}, or correct that cell."
+    return InputError(
+        f"Feature {shown(name)} holds numbers, but sample {shown(samples[rows[0]])} has "
+        f"{shown(texts[rows[0]])}. {remedy}"
+    )

@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gpufs.data.encoding import MISSING, to_number
 from gpufs.errors import InputError
 from gpufs.phrases import shown
 
@@ -22,7 +21,7 @@ _GROUPED = {
 }
 _SPACED = re.compile(rf"{_THOUSANDS}(?:[ ']\d{{3}})+(?:[.,]\d*)?")
 _THREE_DIGITS = re.compile(r"-?[1-9]\d\d")
-_MISSING = {word.casefold() for word in MISSING}
+_MISSING = frozenset(["n/a", "#n/a", "<na>", "nan", "null"])  # in any case
 
 WITH_MARKS = re.compile(r"[-+]?\d+(?:[.,]\d+)+(?:[eE][-+]?\d+)?")
 # A number that can't be taken as it stands, such as 12%, <0.5, (3.2), 4.1- or 5.5 mg.
@@ -32,7 +31,17 @@ NEARLY_A_NUMBER = re.compile(
 
 
 def is_missing(text: str) -> bool:
-    return text in MISSING or (len(text) > 2 and text.casefold() in _MISSING) or text == "na"
+    """Whether this text marks a missing value. Na is not one, since it is sodium."""
+    return text in ("", "?", "NA", "na") or text.casefold() in _MISSING
+
+
+def _plain_number(text: str) -> float | None:
+    if "_" in text:  # float() would read the name 1_2 as 12
+        return None
+    try:
+        return float(text)
+    except ValueError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,8 @@ class Notation:
 
     def number(self, text: str) -> float | None:
         """The value: NaN if it is missing, None if it is a word or could be two numbers."""
+        if self.decimal == "." and (value := _plain_number(text)) is not None:
+            return value
         if is_missing(text):
             return float("nan")
         text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
@@ -54,11 +65,16 @@ class Notation:
             text = text.replace(group, "")
         elif _SPACED.fullmatch(text):
             text = text.replace(" ", "").replace("'", "")
-        return to_number(text.replace(self.decimal, "."))
+        return _plain_number(text.replace(self.decimal, "."))
 
 
-def find_notation(rows: Sequence[Sequence[str]], delimiter: str, given: str | None) -> Notation:
-    """The notation that some rows of a table show, unless the user has given the decimal mark."""
+def find_notation(
+    rows: Sequence[Sequence[str]], delimiter: str, given: str | None, usual: str | None = None
+) -> Notation:
+    """The notation that some rows of a table show, unless the user has given the decimal mark.
+
+    `usual` is the mark that was given for an earlier table. It holds unless these rows deny it.
+    """
     if given:
         return Notation(given, grouped=True)
     decimal = {".": 0, ",": 0}
@@ -80,6 +96,8 @@ def find_notation(rows: Sequence[Sequence[str]], delimiter: str, given: str | No
                 elif _GROUPED[mark].fullmatch(cell):
                     decimal[other] += 1
                     grouping[mark] = True
+    if usual and decimal[usual] >= decimal[_OTHER[usual]]:
+        return Notation(usual, grouped=True)
     if decimal[","] > decimal["."]:
         return Notation(",", grouping["."])
     if decimal["."]:

@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Any
 
-from gpufs.data.spelling import LABEL_NAMES, fold
+from gpufs.data.matching import KnownFeatures
+from gpufs.data.spelling import LABEL_NAMES, SAMPLE_ID, describes_features, fold
 from gpufs.errors import unknown
 
 ROWS, COLUMNS = "samples_in_rows", "samples_in_columns"
@@ -33,6 +34,28 @@ def _chosen(what: str, given: Any, choices: dict[str, Any]) -> Any:
     return choices[key]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """How a training table was read, as far as that bears on reading new samples.
+
+    Attributes
+    ----------
+    label : str or None
+        The label's name, if the user gave one.
+    decimal : "." or "," or None
+        The decimal mark, if the user gave one.
+    categorical : list of str
+        The features that the user called categorical.
+    drop : list of str
+        The columns that were no features. It names no sample.
+    """
+
+    label: str | None = None
+    decimal: str | None = None
+    categorical: list[str] = field(default_factory=list)
+    drop: list[str] = field(default_factory=list)
+
+
 @dataclass
 class Request:
     """The options of `load`, checked. Names become text, since a config may give 3 for "3"."""
@@ -49,6 +72,9 @@ class Request:
     transform: str | None = None
     part: str | None = None  # the sheet, variable or layer named after a #
     all_text: bool = False  # the file is itself a sample sheet
+    known: KnownFeatures | None = None  # the file holds new samples for a model of these features
+    usual_decimal: str | None = None  # the mark that was given for that model's training table
+    labelled: bool = True  # a label is wanted
 
     def __post_init__(self) -> None:
         self.label, self.groups, self.batch = (
@@ -59,6 +85,7 @@ class Request:
         )
         self.orientation = _chosen("orientation", self.orientation, _ORIENTATIONS)
         self.decimal = _chosen("decimal mark", self.decimal, _DECIMALS)
+        self.usual_decimal = _chosen("decimal mark", self.usual_decimal, _DECIMALS)
         self.transform = _chosen("transform", self.transform, _TRANSFORMS)
 
     @property
@@ -69,3 +96,18 @@ class Request:
     def roles(self) -> set[str]:
         """The folded names of the rows or columns that may hold the label, groups or batch."""
         return {fold(name) for name in [*self.label_names, self.groups, self.batch] if name}
+
+    def keeps_spelling(self, place: int, name: str) -> bool:
+        """Whether this column may hold names, whose spelling must survive: 007 is not 7."""
+        if self.all_text or place == 0:
+            return True
+        name = fold(name)
+        if name in self.roles or SAMPLE_ID.fullmatch(name):
+            return True
+        return place < 32 and describes_features(name)
+
+    def ignores(self, name: str) -> bool:
+        """Whether nothing in this column of new samples is needed, so that it can't be at fault."""
+        if self.known is None or name in self.known:
+            return False
+        return not (self.labelled and fold(name) in self.roles)

@@ -61,7 +61,8 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
     for j, attribute in enumerate(attributes):
         if attribute.kind == "nominal":
             contents.nominal.add(j)
-            _check_levels(attribute, contents.column(j).texts, rows)
+            if not request.ignores(attribute.name):
+                _check_levels(attribute, contents.column(j).texts, rows)
     # Weka takes the last attribute as the class.
     classes = [a for a in attributes if fold(a.name) in LABEL_NAMES and a.kind != "numeric"]
     if not classes and attributes[-1].kind == "nominal":

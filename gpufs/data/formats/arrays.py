@@ -39,7 +39,9 @@ def from_variables(
     sheet: Sheet | None,
 ) -> Contents:
     """`shapes` is what the file declares, and `get` reads one variable."""
-    table = _table_name(shapes, request.part)
+    if request.known is not None:  # a lone sample may be a vector, and its name a scalar
+        shapes = {name: (1,) * (2 - len(shape)) + shape for name, shape in shapes.items()}
+    table = _table_name(shapes, request)
     shape = shapes[table]
     check_size(*shape, copies=2)
     vectors = {
@@ -47,16 +49,22 @@ def from_variables(
         for name, size in shapes.items()
         if name != table and size and np.prod(size) == max(size) and max(size) in shape
     }
-    label = _label_name(list(vectors), request)
+    label = _label_name(list(vectors), request) if request.labelled else None
     of_features = [name for name in vectors if _names_features(name)]
     of_samples = [name for name in vectors if _names_samples(name) and name not in of_features]
 
     lengths = [len(vectors[name]) for name in [label, *of_samples] if name]
     lengths += [] if sheet is None else [len(sheet)]
-    if not lengths and request.orientation is None:
+    if request.orientation is not None:
+        orientation = request.orientation
+    elif request.known is not None:
+        named = [len(vectors[name]) for name in of_features]
+        orientation = _orientation_by_width(shape, named, request.known.widths, lengths)
+    elif lengths:
+        orientation = _orientation(shape, lengths[0])
+    else:
         raise _no_label(shapes, request)
-    orientation = request.orientation or _orientation(shape, lengths[0])
-    cells = dense(get(table))
+    cells = dense(get(table)).reshape(shape)
     cells = cells if orientation == ROWS else cells.T
     n_samples, n_features = cells.shape
     if label and len(vectors[label]) != n_samples:
@@ -110,13 +118,19 @@ def _no_label(shapes: dict[str, tuple[int, ...]], request: Request) -> InputErro
     )
 
 
-def _table_name(shapes: dict[str, tuple[int, ...]], part: str | None) -> str:
+def _table_name(shapes: dict[str, tuple[int, ...]], request: Request) -> str:
+    part = request.part
     tables = [name for name, shape in shapes.items() if len(shape) == 2 and min(shape) > 0]
     if part is not None:
         if part not in tables:
             raise unknown("matrix", part, tables)
         return part
     wide = [name for name in tables if min(shapes[name]) > 1]
+    if request.known is not None:
+        others = [n for n in tables if not (_names_features(n) or _names_samples(n))]
+        others = [n for n in others if _label_name([n], request) is None]
+        fitting = [n for n in others if not request.known.widths.isdisjoint(shapes[n])]
+        wide = [n for n in fitting if n.lower() in _TABLE_NAMES] or wide or fitting or others
     usual = [n for key in _TABLE_NAMES for n in wide or tables if n.lower() == key]
     if usual or len(wide) == 1:
         return (usual or wide)[0]
@@ -135,6 +149,31 @@ def _orientation(shape: tuple[int, ...], n_samples: int) -> str:
             f"samples are. Set {SET_ORIENTATION}."
         )
     return ROWS if shape[0] == n_samples else COLUMNS
+
+
+def _orientation_by_width(
+    shape: tuple[int, ...], named: list[int], widths: set[int], per_sample: list[int]
+) -> str:
+    """Features lie along the side that is as long as their names, or as the training table is wide.
+
+    `named` and `per_sample` are the lengths of the variables about features and about samples.
+    """
+    if shape == (1, 1):
+        return ROWS
+    for lengths in (named, widths):
+        if (shape[0] in lengths) != (shape[1] in lengths):
+            return ROWS if shape[1] in lengths else COLUMNS
+    if per_sample and shape.count(per_sample[0]) == 1:
+        return _orientation(shape, per_sample[0])
+    if widths.isdisjoint(shape) and not named:
+        raise InputError(
+            f"The matrix is {shape[0]} x {shape[1]} and names no features, but the model needs "
+            f"{max(widths)}. Give the training table's columns, or name them in a variable genes."
+        )
+    raise InputError(
+        f"The matrix is {shape[0]} x {shape[1]}, so its shape does not tell where the samples "
+        f"are. Set {SET_ORIENTATION}."
+    )
 
 
 def _texts(vector: Any) -> list[str]:

@@ -26,7 +26,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
         page = _page(book, path, request.part)
         rows = page.to_python(skip_empty_area=False)
     left = page.start[1] if page.start else 0
-    mark = request.decimal or "."
+    mark = request.decimal or request.usual_decimal or "."
     records = (
         (number, SEPARATOR.join([_text(cell, mark) for cell in row[left:]]))
         for number, row in enumerate(rows, 1)

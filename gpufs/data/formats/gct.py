@@ -45,7 +45,7 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Contents:
         orientation=COLUMNS,
     )
     name_features(contents, about, about[0])
-    if sheet is None and not any(map(contents.named, request.label_names)):
+    if request.labelled and sheet is None and not any(map(contents.named, request.label_names)):
         _add_labels_beside(path, contents)
     return contents
 

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from gpufs.data.contents import Grid, Sheet
 from gpufs.data.formats.delimited.cells import text_columns
+from gpufs.data.formats.frames import cell_text
 from gpufs.data.limits import check_size
 from gpufs.data.request import Request
 from gpufs.data.spelling import fold, tidy
@@ -22,7 +23,14 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
         table = file.read()
     if not table.num_rows or not table.num_columns:
         raise InputError("The table is empty. Export it again.")
-    index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    about = table.schema.pandas_metadata or {}
+    index = about.get("index_columns", [])
+    # Arrow gives categories of numbers back as plain numbers, so only pandas' record tells.
+    categories = {
+        column.get("field_name")
+        for column in about.get("columns", [])
+        if column.get("pandas_type") == "categorical"
+    }
     names = table.column_names
     order = sorted(range(len(names)), key=lambda j: names[j] not in index)
     header = ["" if names[j].startswith("__index_level_") else tidy(names[j]) for j in order]
@@ -31,9 +39,11 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Grid:
     dropped = {fold(name) for name in request.drop}
     for place, j in enumerate(order):
         column = table.column(j)
-        if pa.types.is_dictionary(column.type):
+        if pa.types.is_dictionary(column.type) or names[j] in categories:
             grid.nominal.add(place)
-        if pa.types.is_nested(column.type) and fold(header[place]) not in dropped:
+        if pa.types.is_nested(column.type) and not (
+            fold(header[place]) in dropped or request.ignores(header[place])
+        ):
             raise InputError(
                 f"Column {shown(header[place])} holds lists or records. Give one value a cell, "
                 "or list it in drop=."
@@ -47,7 +57,4 @@ def _cells(column: pa.ChunkedArray, as_text: bool, words: Words) -> np.ndarray:
         values = column.to_numpy().astype(float)
         values[np.isnan(values)] = np.nan  # whatever bits it had, it is not a word
         return values
-    return words.store(
-        "" if cell is None else cell.decode() if isinstance(cell, bytes) else str(cell)
-        for cell in column.to_pylist()
-    )
+    return words.store("" if cell is None else cell_text(cell) for cell in column.to_pylist())

@@ -1,17 +1,16 @@
 """From a file's contents to a Dataset: the label, the samples and the features that count."""
 
-from typing import Any
-
 import numpy as np
 
 from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.dataset import Dataset
+from gpufs.data.encoding import encode_features
 from gpufs.data.infer import labels
 from gpufs.data.infer.classes import as_labels, check_labelled, clean, in_classes
-from gpufs.data.infer.feature_columns import encode_features
+from gpufs.data.infer.identifiers import set_other_labels_aside
 from gpufs.data.infer.joining import add_sheet
-from gpufs.data.request import Request
-from gpufs.data.spelling import LABEL_NAMES, Lookup, fold
+from gpufs.data.request import Reading, Request
+from gpufs.data.spelling import Lookup, fold
 from gpufs.data.transforms import transform_in_place
 from gpufs.errors import InputError, unknown, warn
 from gpufs.names import make_unique
@@ -21,11 +20,11 @@ from gpufs.phrases import listing, shown
 def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: str) -> Dataset:
     if not len(contents.rows):
         raise InputError("No column holds a sample's values. Check orientation=.")
-    _drop(contents, request, sheet)
+    dropped = drop_named(contents, request, sheet)
     from_sheet = add_sheet(contents, sheet, request.drop)
     y, groups, batch = _label_samples(contents, request, from_sheet)
     marked = _marked(contents, request)
-    _set_other_labels_aside(contents, marked)
+    set_other_labels_aside(contents, marked)
     columns = contents.kept_columns()
     X, categorical = encode_features(contents, columns, marked[columns])
     data = Dataset(
@@ -40,7 +39,8 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         batch=batch,
         name=name,
         notes=contents.notes,
-        read_with=_for_cohorts(contents, request),
+        reading=_reading(contents, request, dropped),
+        read_with={"transform": request.transform},
     )
     if not contents.typed:
         _mention_running_number(data)
@@ -90,9 +90,11 @@ def _batch(contents: Contents, request: Request, label: str) -> np.ndarray | Non
     return batch if request.batch else np.array([str(value) for value in batch], dtype=object)
 
 
-def _drop(contents: Contents, request: Request, sheet: Sheet | None) -> None:
+def drop_named(contents: Contents, request: Request, sheet: Sheet | None) -> list[str]:
+    """Leave out the features and samples in `drop`, and return the names of the features."""
+    features: list[str] = []
     if not request.drop:
-        return
+        return features
     contents.sample_names = contents.sample_ids()
     samples = Lookup(contents.sample_names)
     annotations = contents.annotations + ([] if sheet is None else sheet.columns)
@@ -111,12 +113,15 @@ def _drop(contents: Contents, request: Request, sheet: Sheet | None) -> None:
             raise unknown("name in drop", name, [*contents.columns, *samples.names])
         contents.aside.update(columns)
         keep[rows] = False
+        if columns:
+            features.append(name)
     if not keep.any():
         raise InputError("drop names every sample. Keep some.")
     if sheet is not None and sheet.by_position and len(sheet) == len(keep):
         sheet.columns = [column.take(np.flatnonzero(keep)) for column in sheet.columns]
     contents.keep_samples(keep)
     contents.notes.append(f"Dropped: {listing(request.drop)}.")
+    return features
 
 
 def _marked(contents: Contents, request: Request) -> np.ndarray:
@@ -137,37 +142,14 @@ def _marked(contents: Contents, request: Request) -> np.ndarray:
     return marked
 
 
-def _set_other_labels_aside(contents: Contents, marked: np.ndarray) -> None:
-    """A class column that is not the label would give the answer away as a feature."""
-    others = [
-        j
-        for name in LABEL_NAMES
-        for j in contents.lookup.find(name)
-        if j not in contents.aside and not marked[j]
-        if j in contents.nominal or not contents.typed
-    ]
-    if others:
-        contents.aside.update(others)
-        names = listing(contents.columns[j] for j in others)
-        contents.notes.append(f"Set aside as another label: {names}.")
-
-
-def _for_cohorts(contents: Contents, request: Request) -> dict[str, Any]:
-    """The options under which another file of this layout gives the same features.
-
-    What is set aside here is dropped there, or a column of groups would count toward `log_cpm`.
-    """
+def _reading(contents: Contents, request: Request, dropped: list[str]) -> Reading:
+    """What reading new samples of this layout needs. `dropped` are the columns in `drop`."""
     folded = contents.lookup.folded
     features = {name for j, name in enumerate(folded) if j not in contents.aside}
     features.update(map(fold, contents.symbols or []))
     aside = [j for j in sorted(contents.aside) if folded[j] and folded[j] not in features]
-    return {
-        "label": request.label,
-        "decimal": request.decimal,
-        "transform": request.transform,
-        "categorical": request.categorical,
-        "drop": list(dict.fromkeys([*request.drop, *(contents.columns[j] for j in aside)])),
-    }
+    drop = [*dropped, *(contents.columns[j] for j in aside)]
+    return Reading(request.label, request.decimal, request.categorical, list(dict.fromkeys(drop)))
 
 
 def _mention_running_number(data: Dataset) -> None:

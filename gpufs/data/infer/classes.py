@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufs.data.contents import Annotation, Contents
 from gpufs.data.notation import NEARLY_A_NUMBER, Notation, is_missing
-from gpufs.data.spelling import fold, usual_spellings
+from gpufs.data.spelling import fold, tidy, usual_spellings
 from gpufs.errors import InputError, unknown
 from gpufs.phrases import class_counts, counted, listing, shown
 
@@ -35,10 +35,35 @@ def clean(column: Annotation, contents: Contents, spared: Collection[str] = ()) 
         whole = [None if t is None else _whole(t) for t in texts]
         return np.array(whole, dtype=object)
     changes = usual_spellings(present)
+    _note_changes(changes, shown(column.name), contents.notes)
+    return np.array([None if t is None else changes.get(t, t) for t in texts], dtype=object)
+
+
+def respelled(values: np.ndarray, what: str, notes: list[str]) -> np.ndarray:
+    """Labels, groups or batches that were given in memory, with their text merged as a file's is.
+
+    They keep their type. A word such as NA stays, since nothing else could say that it is meant.
+    """
+    if values.dtype.kind != "U":
+        return values
+    texts = [tidy(text) for text in values.tolist()]
+    distinct = set(texts) - {""}
+    if all(map(WHOLE.fullmatch, distinct)) and len(set(map(_whole, distinct))) < len(distinct):
+        changes = {text: class_key(text) for text in sorted(distinct) if text != class_key(text)}
+    else:
+        changes = usual_spellings(texts)
+    _note_changes(changes, f"the {what}s", notes)
+    if doubtful := sorted(filter(is_missing, distinct - set(changes))):
+        note = f"Took {listing(doubtful)} as a {what}, not as a missing value."
+        if note not in notes:
+            notes.append(note)
+    return np.array([changes.get(text, text) for text in texts])
+
+
+def _note_changes(changes: dict[str, str], where: str, notes: list[str]) -> None:
     if changes:
         pairs = ", ".join(f"{shown(old)} as {shown(new)}" for old, new in list(changes.items())[:5])
-        contents.notes.append(f"In {shown(column.name)}, read {pairs}.")
-    return np.array([None if t is None else changes.get(t, t) for t in texts], dtype=object)
+        notes.append(f"In {where}, read {pairs}.")
 
 
 def as_labels(y: np.ndarray, notation: Notation) -> np.ndarray:

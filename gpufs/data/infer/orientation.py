@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 
 import numpy as np
 
@@ -108,11 +109,21 @@ def _no_label(grid: Grid, both: list[Contents], request: Request) -> InputError:
     return unknown("label", request.label, grid.header + both[1].columns, advice)
 
 
-def _samples_in_rows(grid: Grid, request: Request, sheet: Sheet | None) -> Contents:
-    contents = Contents(
-        grid.cells, grid.header, words=grid.words, nominal=grid.nominal, notes=list(grid.notes)
+def as_it_stands(grid: Grid) -> Contents:
+    """The table with its rows as the samples."""
+    return Contents(
+        grid.cells,
+        grid.header,
+        words=grid.words,
+        nominal=grid.nominal,
+        exact_levels=True,
+        notes=list(grid.notes),
+        aside=_padding(grid),
     )
-    contents.aside = _padding(grid)
+
+
+def _samples_in_rows(grid: Grid, request: Request, sheet: Sheet | None) -> Contents:
+    contents = as_it_stands(grid)
     set_ids_aside(contents, request)
     if sheet is not None and contents.sample_names is None:
         # A first column of numbers under any name may be what the sheet refers to.
@@ -133,10 +144,21 @@ def _padding(grid: Grid) -> set[int]:
 
 
 def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Contents:
+    contents = turned(grid, annotation_columns(grid, request, sheet), request)
+    set_ids_aside(contents, request)
+    return contents
+
+
+def turned(
+    grid: Grid,
+    is_about: np.ndarray,
+    request: Request,
+    choose_ids: Callable[[list[Annotation]], Annotation | None] = feature_ids,
+) -> Contents:
+    """The table with its columns as the samples, bar those that are about the features."""
     padding = _padding(grid)
-    is_about = annotation_columns(grid, request, sheet)
     about = [grid.column(j) for j in np.flatnonzero(is_about).tolist() if j not in padding]
-    ids = feature_ids(about)
+    ids = choose_ids(about)
     if ids is None:
         names = numbered("feature", len(grid.cells))
     else:
@@ -158,5 +180,4 @@ def _samples_in_columns(grid: Grid, request: Request, sheet: Sheet | None) -> Co
     if tallies := [j for j, name in enumerate(names) if "_" in name and _TALLY.fullmatch(name)]:
         contents.aside.update(tallies)
         contents.notes.append(f"Set aside as tallies: {listing(names[j] for j in tallies)}.")
-    set_ids_aside(contents, request)
     return contents

@@ -18,7 +18,7 @@ from gpufs.data.formats.delimited.records import SEPARATOR, Record
 from gpufs.data.limits import N_THREADS, check_size
 from gpufs.data.notation import Notation
 from gpufs.data.request import Request
-from gpufs.data.spelling import SAMPLE_ID, describes_features, fold, tidy
+from gpufs.data.spelling import fold
 from gpufs.data.text_cells import Words
 from gpufs.errors import InputError
 from gpufs.phrases import counted
@@ -40,19 +40,7 @@ Parsed = tuple[np.ndarray, list[Others]]  # a block's cells, right wherever they
 
 
 def text_columns(header: list[str], request: Request) -> np.ndarray:
-    """The columns that may hold names, whose spelling must survive: 007 is not 7."""
-    if request.all_text:
-        return np.ones(len(header), dtype=bool)
-    folded = map(fold, header)
-    return np.array(
-        [
-            j == 0
-            or name in request.roles
-            or bool(SAMPLE_ID.fullmatch(name))
-            or (j < 32 and describes_features(name))
-            for j, name in enumerate(folded)
-        ]
-    )
+    return np.array([request.keeps_spelling(j, name) for j, name in enumerate(header)])
 
 
 def parse_cells(
@@ -71,7 +59,7 @@ def parse_cells(
         out[:] = values
         for places, found, keep in others:
             texts = found.dictionary.to_pylist()
-            distinct = words.store(texts) if keep else _odd_cells(texts, words)
+            distinct = words.store(texts) if keep else words.parse(texts)
             out[places] = distinct[found.indices.to_numpy()]
         n_rows = end
     cells.resize((n_rows, width), refcheck=False)
@@ -169,11 +157,3 @@ def _plain_numbers(
         plain = matches.fill_null(False).to_numpy(zero_copy_only=False)
         values = only(plain).cast(pa.float64())
     return np.frombuffer(values.buffers()[1], float, len(strings)), plain
-
-
-def _odd_cells(texts: list[str], words: Words) -> np.ndarray:
-    """Numbers in an unusual spelling as numbers, and the rest as words."""
-    cells = np.array([words.notation.number(tidy(text)) for text in texts], dtype=float)
-    others = np.flatnonzero(~np.isfinite(cells))
-    cells[others] = words.store(texts[i] for i in others)
-    return cells

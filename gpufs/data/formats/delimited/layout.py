@@ -40,7 +40,7 @@ def words_for(rows: list[Record], delimiter: str, request: Request) -> Words:
     if request.all_text:
         return Words()
     some = [text.split(SEPARATOR, _LOOKED_AT)[:_LOOKED_AT] for _, text in rows]
-    return Words(find_notation(some, delimiter, request.decimal))
+    return Words(find_notation(some, delimiter, request.decimal, request.usual_decimal))
 
 
 class Layout(NamedTuple):
@@ -85,7 +85,11 @@ def read_grid(layout: Layout, request: Request) -> Grid:
     if words.notation.decimal == ",":
         notes.append("Numbers have decimal commas.")
     last = next(filter(None, words.texts(cells[-1, :3])), "")
-    if _TOTAL.fullmatch(fold(last)) and len(cells) > 2 and not _is_level(grid, last):
+    if request.known is None:
+        could_be_sum = len(cells) > 2
+    else:  # new samples may be just one
+        could_be_sum = len(cells) > 1 and last not in request.known
+    if _TOTAL.fullmatch(fold(last)) and could_be_sum and not _is_level(grid, last):
         grid.cells = cells[:-1]
         notes.append(f"Set aside the last row, {shown(last)}.")
     return grid

@@ -12,6 +12,7 @@ from gpufs.data.formats.delimited.layout import find_layout, opening, read_grid
 from gpufs.data.formats.delimited.records import split_lines
 from gpufs.data.formats.files import open_text, suffix
 from gpufs.data.request import Request
+from gpufs.data.spelling import fold
 from gpufs.errors import InputError
 from gpufs.names import repeated
 from gpufs.phrases import shown
@@ -37,9 +38,14 @@ def read(path: Path, request: Request, sheet: Sheet | None) -> Grid | Contents:
         if columns := orange.find_columns(layout, is_tab=suffix(path) == ".tab"):
             return orange.read_contents(layout, columns, request)
         grid = read_grid(layout, request)
-    if not last_line.endswith("\n"):
+    if not (last_line.endswith("\n") or _ends_in_unwanted_label(grid, request)):
         _check_last_cell(grid)
     return grid
+
+
+def _ends_in_unwanted_label(grid: Grid, request: Request) -> bool:
+    names = [grid.header[-1], *grid.words.texts(grid.cells[-1, :1])]
+    return not request.labelled and not request.roles.isdisjoint(map(fold, names))
 
 
 def _check_last_cell(grid: Grid) -> None:
