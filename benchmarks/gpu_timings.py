@@ -28,7 +28,7 @@ from gpufs.backend import Device, get_device
 from gpufs.core.resamples import Resamples, Units
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
-from gpufs.models import CLASSIFIERS, predict
+from gpufs.models import MODELS, predict
 from gpufs.models.library import LibraryClassifier
 
 GOAL = 10  # times as fast as the CPU on the study, and as fast-select on ReliefF
@@ -135,7 +135,7 @@ def stages(bench: Bench) -> None:
     works[f"fisher, drawn and voted, {n_bags} bags"] = partial(
         select, bench, voting, bench.folds[:N_FOLDS]
     )
-    for name, kind in CLASSIFIERS.items():
+    for name, kind in MODELS.items():
         if not issubclass(kind, LibraryClassifier):
             works[f"{name}, {n_folds} folds x {LARGEST_K} sizes"] = partial(classify, bench, kind())
 
@@ -173,7 +173,7 @@ def classify(bench: Bench, classifier: Any, device: Device, part: slice) -> np.n
     subsets = Subsets.nested(order, order + 1, np.ones(order.shape))
     test_rows = np.argsort(folds, axis=1, kind="stable")[:, : len(bench.y) // N_FOLDS]
     table, training = Table.from_host(device, bench.X), Resamples.of_classes(folds, bench.y, 2)
-    return predict(table, training, test_rows, subsets, [classifier])
+    return predict(table, training, test_rows, subsets, [classifier]).values
 
 
 def fast_select(bench: Bench) -> None:

@@ -29,7 +29,7 @@ from speed_floors import rates
 TABLES = ("leukemia", "lung", TALL)
 BATCHED = {
     **{m: partial(selectors.on_resamples, m) for m, c in selectors.CONTESTS.items() if c.goal},
-    **{name: partial(studies.every_k, name) for name in studies.MODELS},
+    **{name: partial(studies.every_k, name) for name in studies.PEERS},
     "part": studies.part,
     "permutations": studies.permutations,
 }

@@ -14,12 +14,12 @@ from speed_common import Absent, Row, best_time, n_folds, sizes_label, timed
 from speed_peers import weka
 
 import gpufs
-from gpufs.models import CLASSIFIERS
+from gpufs.models import MODELS
 from gpufs.runs.run import Study
 from gpufs.study.plan import Piece
 from gpufs.study.settings import SIGNATURE, Settings
 
-MODELS = {
+PEERS = {
     "nb": GaussianNB(),
     "knn": KNeighborsClassifier(1, algorithm="brute"),
     "svm": SVC(kernel="linear"),
@@ -32,7 +32,7 @@ def _study(X, y, **keys):
     """The seconds, the results, and the training folds of the first repeat."""
     keys = {"data": gpufs.Dataset(X, y), "device": "cpu", "permutations": 0} | keys
     seconds, results = best_time(lambda: gpufs.run_study(**keys), least=2)
-    return seconds, results, Study(Settings.parse(keys)).plans[0].folds(Piece(0, 0)).counts
+    return seconds, results, Study(Settings.parse(keys)).plans[0].folds(Piece(0, 0)).training.counts
 
 
 def every_k(classifier, name, X, y):
@@ -45,7 +45,7 @@ def every_k(classifier, name, X, y):
     def loop(train):
         best = ranked(train)
         Z = MinMaxScaler().fit(X[train][:, best]).transform(X[:, best])
-        fitted = (MODELS[classifier].fit(Z[train, :k], y[train]) for k in range(1, 101))
+        fitted = (PEERS[classifier].fit(Z[train, :k], y[train]) for k in range(1, 101))
         return [np.sum(m.predict(Z[~train, : m.n_features_in_]) == y[~train]) for m in fitted]
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
@@ -66,7 +66,7 @@ def every_k(classifier, name, X, y):
     floor = floors.selection("fisher", X.shape[1], every)
     floor += floors.classifier(classifier, len(own.columns), every)
     return Row(
-        f"{CLASSIFIERS[classifier].title}, {sizes_label(results)}", name, "scikit-learn", 30,
+        f"{MODELS[classifier].title}, {sizes_label(results)}", name, "scikit-learn", 30,
         seconds, theirs * len(every) / len(right), floor,
         f"accuracies {gap:.2%} apart{judge}", gap < tolerance,
     )  # fmt: skip
@@ -75,14 +75,14 @@ def every_k(classifier, name, X, y):
 def part(name, X, y):
     """Weka's ranking by symmetrical uncertainty stands in for FCBF, and is not compared."""
     peer = weka()
-    seconds, results, folds = _study(X, y, classifiers=list(MODELS), **PART)
+    seconds, results, folds = _study(X, y, classifiers=list(PEERS), **PART)
     times, gaps = [], []
     for fold in range(WEKA_FOLDS):
         own = results.folds.query(f"repeat == 1 and fold == {fold + 1}")
         own = own.set_index(["selector", "classifier"]).loc[PART["selectors"]]
         took, right = peer.ask(X, y, folds[fold], "part", own.loc["relieff", "size"].iloc[0])
         times.append(took)
-        gaps += (np.abs(own["n_correct"] - right) / own["n_test"]).tolist()[len(MODELS) :]
+        gaps += (np.abs(own["n_correct"] - right) / own["n_test"]).tolist()[len(PEERS) :]
     n_repeats = results.folds["repeat"].nunique()
     every = np.tile(folds, (n_repeats, 1))
     floor = sum(floors.selection(method, X.shape[1], every) for method in ("relieff", "cfs"))
@@ -97,7 +97,7 @@ def permutations(name, X, y):
     """Fisher's best 50 and a linear SVM in 5 folds. gpufs gives the rest of a signature too."""
     keys = {"selectors": ["fisher"], "classifiers": ["svm"], "k": [50], "repeats": 1}
     seconds, results, folds = _study(X, y, **SIGNATURE | keys)
-    model = make_pipeline(SelectKBest(f_classif, k=50), MinMaxScaler(), MODELS["svm"])
+    model = make_pipeline(SelectKBest(f_classif, k=50), MinMaxScaler(), PEERS["svm"])
     splits = [(np.flatnonzero(fold), np.flatnonzero(fold == 0)) for fold in folds]
     with config_context(assume_finite=True, skip_parameter_validation=True):
         theirs, (score, null, _) = timed(

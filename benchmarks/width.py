@@ -35,7 +35,7 @@ from speed_jobs import MAIN, command
 from speed_page import write_section
 
 import gpufs
-from gpufs.models import CLASSIFIERS
+from gpufs.models import MODELS
 from gpufs.models.library import LibraryClassifier
 from gpufs.selectors.filters import MethodSelector
 
@@ -147,7 +147,7 @@ GRIDS = {
         ),
         f"Signature with {N_PERMUTATIONS} permutations": signed,
     },
-    "classifiers": dict(classifier(*entry) for entry in CLASSIFIERS.items()),
+    "classifiers": dict(classifier(*entry) for entry in MODELS.items()),
 }
 
 

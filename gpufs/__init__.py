@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 # Each module is imported on first use, so that `import gpufs` loads no large library.
 _EXPORTS = {
-    "gpufs.api": ("Results", "find_signature", "load_results", "run_study"),
+    "gpufs.api": ("Results", "find_signature", "load_model", "load_results", "run_study"),
     "gpufs.data": ("Dataset",),
     "gpufs.loading": ("load",),
     "gpufs.errors": ("GpufsWarning", "InputError"),

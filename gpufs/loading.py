@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +41,7 @@ def load(
     classes: Names = None,
     orientation: str | None = None,
     decimal: str | None = None,
-    transform: str | None = None,
+    transform: Any = None,
     download: bool | None = None,
     seed: int | None = None,
     mean: float | None = None,
@@ -67,8 +69,9 @@ def load(
         Needed only where neither the label nor the sheet tells.
     decimal : "point" or "comma"
         Needed only where the numbers don't tell.
-    transform : "log2" or "log_cpm"
-        log2(x + 1) of the values, or of each sample's counts per million.
+    transform : a step, or a list of them
+        Names such as "log2", "log_cpm" and "tmm", or scikit-learn transformers. `X` then holds
+        the transformed values. A study learns the steps anew in each training fold.
     download : bool
         Allow a built-in set that is not shipped to be fetched. Ignored for other sources.
     seed, mean, spread
@@ -87,7 +90,6 @@ def load(
         batch,
         orientation=orientation,
         decimal=decimal,
-        transform=transform,
         categorical=as_list(categorical),
         drop=as_list(drop),
         classes=as_list(classes),
@@ -97,8 +99,11 @@ def load(
             f"load takes a name or a path, not a {type(source).__name__}. For a table in memory, "
             "use gpufs.Dataset(X, y)."
         )
+    transformed = _transformer(transform)
     if source not in BUILT_IN:
-        return _load_file(source, samples, request)
+        data = _load_file(source, samples, request)
+        with naming(split_part(source)[0].name):
+            return transformed(data)
     name = str(source)
     _refuse_for_built_in(name, samples=samples, groups=groups, batch=batch)
     _ignore_for_built_in(name, label=label, orientation=orientation, decimal=decimal)
@@ -108,10 +113,20 @@ def load(
         data = make_synthetic(name, seed, mean, spread)
     else:
         data = load_fetched(name, download)
-    if request.categorical or request.drop or request.classes or request.transform:
-        with naming(name):
-            return _adjusted(data, request)
-    return data
+    with naming(name):
+        if request.categorical or request.drop or request.classes:
+            data = _adjusted(data, request)
+        return transformed(data)
+
+
+def _transformer(transform: Any) -> Callable[[Dataset], Dataset]:
+    """The steps are checked before any file is read, and imported only if there are any."""
+    if transform is None:
+        return lambda data: data
+    from gpufs.steps.chain import Chain
+    from gpufs.transforming import transformed
+
+    return partial(transformed, steps=Chain.parse(transform))
 
 
 def _load_file(source: str | Path, samples: str | Path | None, request: Request) -> Dataset:
@@ -161,7 +176,7 @@ def _ignore_for_built_in(name: str, **options: object) -> None:
 
 
 def _adjusted(data: Dataset, request: Request) -> Dataset:
-    """A built-in set with some of its classes or features, or transformed."""
+    """A built-in set with some of its classes or features."""
     contents = Contents(
         data.X,
         list(data.feature_names),

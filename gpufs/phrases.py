@@ -1,10 +1,10 @@
 """Short lists and counts for messages."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 
 def shown(value: Any) -> str:
@@ -24,12 +24,8 @@ def counted(n: int, noun: str) -> str:
 
 def class_counts(labels: Any, limit: int = 12) -> str:
     """Such as "tumor 40, normal 22", the largest class first."""
-    counts = pd.Series(labels).value_counts(sort=False).sort_values(ascending=False, kind="stable")
-    names = [_cut_short(str(name), 40) for name in counts.index]
-    parts = [
-        f"{name}: {n}" if name[-1:].isdigit() else f"{name} {n}"
-        for name, n in zip(names, counts, strict=True)
-    ]
+    counts = [(_cut_short(str(name), 40), n) for name, n in Counter(labels).most_common()]
+    parts = [f"{name}: {n}" if name[-1:].isdigit() else f"{name} {n}" for name, n in counts]
     return " ".join(", ".join(parts[:limit]).split()) + _more(len(parts), limit)
 
 

@@ -9,7 +9,7 @@ from array_api_compat import is_cupy_array
 
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.cuda_driver import ask_driver
-from gpufs.backend.device import Array, Device
+from gpufs.backend.device import ACTIVE, Array, Device
 from gpufs.backend.kernels import leader, share, team_kernel, team_sum
 from gpufs.errors import InputError
 from gpufs.extras import install_hint
@@ -36,8 +36,11 @@ def get_device(name: str = "auto", threads: int | None = None, memory: int | Non
 
 def device_of(array: Any) -> Device:
     """The GPU that holds a CuPy array, and the CPU for anything else."""
+    active = ACTIVE.get()
     if not is_cupy_array(array):
-        return CpuDevice()
+        return active if active and active.name == "cpu" else CpuDevice()
+    if active and active.name == "cuda" and active.place == array.device:
+        return active
     if fault := _missing_packages():
         raise InputError(f"CuPy arrays can't be used: {fault}. {_remedy()}")
     return open_gpu(array.device, None)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from math import prod
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from gpufs.backend.kernels import Arguments, Kernel
 
 Array = Any  # an array of the device's namespace
 Result = TypeVar("Result")
+ACTIVE: "ContextVar[Device | None]" = ContextVar("gpufs device", default=None)
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,17 @@ class Device(ABC):
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         """Run `kernel` for tasks 0 to `n_tasks` - 1. Arrays that it writes must be contiguous."""
 
-    def active(self) -> AbstractContextManager[None]:
-        """Within this, new arrays are made on this device, and lack of memory is a MemoryError."""
-        return nullcontext()
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Within this, new arrays are made on this device, and lack of memory is a MemoryError.
+
+        `device_of` then gives this very device for its arrays, with its threads and its memory.
+        """
+        token = ACTIVE.set(self)
+        try:
+            yield
+        finally:
+            ACTIVE.reset(token)
 
     def wait(self) -> None:  # noqa: B027
         """Return once all the work handed to the device is done."""

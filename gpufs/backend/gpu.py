@@ -68,7 +68,8 @@ class GpuDevice(Device):
     @contextmanager
     def active(self) -> Iterator[None]:
         try:
-            yield
+            with super().active():
+                yield
         except Exception as error:
             if not isinstance(error, MemoryError) and not OUT_OF_MEMORY.search(str(error)):
                 raise

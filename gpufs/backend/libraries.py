@@ -51,6 +51,39 @@ def library_of(model: Any) -> str:
     return "cuml" if "cuml" in packages else packages[0]
 
 
+def decision_method(model: Any) -> str:
+    """The name of the method that best ranks samples, or "" if the model only gives calls.
+
+    Probabilities round to 0 and 1 where their logarithms still differ. But in scikit-learn only
+    naive Bayes works in logarithms: the others take that of `predict_proba`, which may be of 0.
+    """
+    last = _last_estimator(model)
+    true_logs = library_of(last) != "sklearn" or hasattr(last, "predict_joint_log_proba")
+    names = ["decision_function", "predict_joint_log_proba"]
+    names += ["predict_log_proba", "predict_proba"] if true_logs else ["predict_proba"]
+    return next((name for name in names if hasattr(model, name)), "")
+
+
+def decides_by_pairs(model: Any) -> bool:
+    """Whether `decision_function` has a column for each pair of classes, positive for the first.
+
+    cuML's SVC has the same setting, but gives a column for each class in any case.
+    """
+    last = _last_estimator(model)
+    return library_of(last) != "cuml" and getattr(last, "decision_function_shape", "") == "ovo"
+
+
+def _last_estimator(model: Any) -> Any:
+    """The one whose answers a pipeline, a search or a feature elimination hands on."""
+    if library_of(model) == "sklearn" and hasattr(model, "steps"):
+        return _last_estimator(model.steps[-1][1])
+    if hasattr(model, "best_estimator_"):
+        return _last_estimator(model.best_estimator_)
+    if hasattr(model, "get_support") and hasattr(model, "estimator_"):
+        return _last_estimator(model.estimator_)
+    return model
+
+
 def fallback_note(device: Device) -> str:
     """What to tell a user who has a GPU, and whose library classifiers will not run on it."""
     if device.name != "cuda" or not cuml_fault():

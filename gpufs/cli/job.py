@@ -4,8 +4,9 @@ import re
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from hydra.core.hydra_config import HydraConfig
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
@@ -16,8 +17,14 @@ from gpufs.cli.progress import ProgressBar
 from gpufs.errors import GpufsWarning, InputError
 from gpufs.study.settings import Settings, check_unsharded
 
+if TYPE_CHECKING:
+    from gpufs.runs.record import Record
+
 
 def run_alone(config: DictConfig) -> None:
+    if config.model is not None:
+        _apply_model(config)
+        return
     settings = settings_of(config)
     check_unsharded(settings)
 
@@ -27,19 +34,29 @@ def run_alone(config: DictConfig) -> None:
 
     speak_plainly()
     study = Study(settings)
-    path = output_folder(settings, study.record["id"])
+    path = output_folder(settings, study.record.id)
     check_free(path, study.record)
-    for data in study.datasets:
-        print(data.describe())
-    for absent in study.record["left_out"]:
-        print(f"Left out: {absent['reason']}")
+    for data in study.record.datasets:
+        print(data.description)
+    for absent in study.record.left_out:
+        print(f"Left out: {absent.reason}")
     finished = finished_already(study, path)
     print("This study is finished already." if finished else where(study.record), flush=True)
     with ProgressBar(study.cost, hidden=finished) as bar:
         results = finish(study, path, bar.advance)
     show(results, path)
-    if failed := ", ".join(failure["name"] for failure in results.run["failed"]):
+    if failed := ", ".join(failure.name for failure in results.record.failed):
         raise InputError(f"No results for {failed}. The others are saved.")
+
+
+def _apply_model(config: DictConfig) -> None:
+    from gpufs.cli.predicting import apply_model
+
+    speak_plainly()
+    given = [
+        override.partition("=")[0].lstrip("+~") for override in HydraConfig.get().overrides.task
+    ]
+    apply_model(keys_of(config), given)
 
 
 def show(results: Any, path: Path) -> None:
@@ -74,10 +91,10 @@ def _instantiated(value: Any) -> Any:
         raise InputError(f"Can't make {value['_target_']}: {error.__cause__ or error}") from error
 
 
-def where(record: dict[str, Any]) -> str:
-    unasked = record["settings"]["device"] == "auto" and record["device"] == "cpu"
-    line = f"Running on: {record['hardware']}" + (" (no usable GPU found)." if unasked else ".")
-    return f"{line} {record['device_note']}".rstrip()
+def where(record: "Record") -> str:
+    unasked = record.options.device == "auto" and record.device == "cpu"
+    line = f"Running on: {record.hardware}" + (" (no usable GPU found)." if unasked else ".")
+    return f"{line} {record.device_note}".rstrip()
 
 
 def speak_plainly() -> None:

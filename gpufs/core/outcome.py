@@ -6,15 +6,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gpufs.data import encode_labels
-
 
 class Outcome(ABC):
     """One value for each sample. A kind of outcome is a frozen dataclass."""
 
     kind: ClassVar[str]  # its name in results and in model files
     noun: ClassVar[str]  # and in messages
-    metrics: ClassVar[tuple[str, ...]]  # that a study reports; the first decides between candidates
+    metrics: ClassVar[tuple[str, ...]]  # that a study reports
+    criterion: ClassVar[str]  # the one among them that a signature is chosen and tested by
     default_selectors: ClassVar[tuple[str, ...]]  # a signature's candidates
     default_model: ClassVar[str]  # and its model
 
@@ -37,6 +36,14 @@ class Outcome(ABC):
     def take(self, rows: np.ndarray) -> Self:
         """The outcome of these rows, which may repeat. A permutation is such an index."""
 
+    @abstractmethod
+    def columns(self) -> dict[str, np.ndarray]:
+        """The outcome as results show it, by the names of its columns."""
+
+    @abstractmethod
+    def shown(self, predicted: np.ndarray) -> np.ndarray:
+        """A model's predictions as results show them."""
+
     @property
     def n_strata(self) -> int:
         return len(self.stratum_names)
@@ -56,7 +63,8 @@ class Classes(Outcome):
 
     kind = "classes"
     noun = "classes"
-    metrics = ("balanced_accuracy", "accuracy")
+    metrics = ("accuracy", "balanced_accuracy")
+    criterion = "balanced_accuracy"
     default_selectors = ("stable", "moderated_f", "l1svm")
     default_model = "dlda"
 
@@ -66,6 +74,8 @@ class Classes(Outcome):
     @classmethod
     def of(cls, labels: Any) -> "Classes":
         """From labels of any type. The classes are sorted."""
+        from gpufs.data import encode_labels  # pandas is slow to import, and --help needs none
+
         classes, codes = encode_labels(labels)
         return cls(codes, tuple(map(str, classes)))
 
@@ -88,3 +98,12 @@ class Classes(Outcome):
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, codes=self.codes[rows])
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"class": self.shown(self.codes)}
+
+    def shown(self, predicted: np.ndarray) -> np.ndarray:
+        return np.array(self.names, object)[predicted]
+
+
+OUTCOMES: dict[str, type[Outcome]] = {Classes.kind: Classes}

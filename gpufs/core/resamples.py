@@ -124,6 +124,11 @@ class Units:
         """(n_units,): each one's first sample."""
         return np.unique(self.of_sample, return_index=True)[1]
 
+    def per_stratum(self, inside: np.ndarray | None = None) -> np.ndarray:
+        """How many units hold each of the outcome's strata, among any samples marked `inside`."""
+        units = slice(None) if inside is None else np.unique(self.of_sample[inside])
+        return self.holds[units].sum(axis=0)
+
     def folds(
         self, n_folds: int, rng: np.random.Generator, inside: np.ndarray | None = None
     ) -> np.ndarray:

@@ -63,7 +63,15 @@ class Subsets:
     @property
     def zero_scored(self) -> np.ndarray:
         """(n_resamples, n_sizes): how many members scored zero, and were chosen by a tie rule."""
-        return np.count_nonzero(self.inside & (self.scores == 0)[:, None], axis=2)
+        return self.count(self.scores == 0)
+
+    def count(self, marked: np.ndarray) -> np.ndarray:
+        """(n_resamples, n_sizes): the members among the (n_resamples, n_places) that are marked."""
+        return np.count_nonzero(self.inside & marked[:, None], axis=2)
+
+    def at_size(self, size: int) -> "Subsets":
+        """Those at one place among the sizes."""
+        return Subsets(self.features, self.inside[:, size : size + 1], self.scores)
 
     def overlaps(self, device: Device, n_together: int) -> np.ndarray:
         """(n_sets, n_sizes, n_together, n_together): the features that two subsets share.

@@ -62,8 +62,6 @@ class Dataset:
         What was read, and what was set aside.
     reading : Reading
         The options of `load` that new samples are read with too.
-    read_with : dict
-        The `transform` that `load` applied, which a validation cohort gets too.
     """
 
     X: np.ndarray
@@ -81,7 +79,6 @@ class Dataset:
     citation: str = ""
     notes: list[str] = field(default_factory=list)
     reading: Reading = field(default_factory=Reading)
-    read_with: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.notes = encoding.as_list(self.notes)

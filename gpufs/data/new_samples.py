@@ -78,7 +78,7 @@ class NewSamples:
     ----------
     name : str
     X : (n_samples, n_features) float64
-        Untransformed, and NaN where a feature is absent. A level that training did not see has
+        NaN where a feature is absent. A level that training did not see has
         the code that follows the last level's.
     has_feature : (n_features,) bool
     sample_names : (n_samples,) unique str

@@ -22,7 +22,6 @@ _ORIENTATIONS = {
     "genes_in_rows": COLUMNS,
 }
 _DECIMALS = {"point": ".", "comma": ",", ".": ".", ",": ","}
-_TRANSFORMS = {"log2": "log2", "log_cpm": "log_cpm", "none": None}
 
 
 def _chosen(what: str, given: Any, choices: dict[str, Any]) -> Any:
@@ -69,7 +68,6 @@ class Request:
     classes: list[str] = field(default_factory=list)
     orientation: str | None = None
     decimal: str | None = None
-    transform: str | None = None
     part: str | None = None  # the sheet, variable or layer named after a #
     all_text: bool = False  # the file is itself a sample sheet
     known: KnownFeatures | None = None  # the file holds new samples for a model of these features
@@ -86,7 +84,6 @@ class Request:
         self.orientation = _chosen("orientation", self.orientation, _ORIENTATIONS)
         self.decimal = _chosen("decimal mark", self.decimal, _DECIMALS)
         self.usual_decimal = _chosen("decimal mark", self.usual_decimal, _DECIMALS)
-        self.transform = _chosen("transform", self.transform, _TRANSFORMS)
 
     @property
     def label_names(self) -> list[str]:

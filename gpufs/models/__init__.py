@@ -1,13 +1,13 @@
-"""Classifiers over many subsets of many resamples at once, registered here by name."""
+"""The models that predict from selected features, registered here by name."""
 
 from gpufs.models import library
 from gpufs.models.dlda import DLDA
 from gpufs.models.knn import KNN
-from gpufs.models.model import Classifier, predict
+from gpufs.models.model import Model, predict
 from gpufs.models.naive_bayes import NaiveBayes
 from gpufs.models.svm import SVM
 
-CLASSIFIERS: dict[str, type[Classifier]] = {
+MODELS: dict[str, type[Model]] = {
     "nb": NaiveBayes,
     "knn": KNN,
     "svm": SVM,
@@ -20,4 +20,4 @@ CLASSIFIERS: dict[str, type[Classifier]] = {
     "gaussian_nb": library.GaussianNB,
 }
 
-__all__ = ["CLASSIFIERS", "Classifier", "predict"]
+__all__ = ["MODELS", "Model", "predict"]

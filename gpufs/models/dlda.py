@@ -2,34 +2,70 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel
-from gpufs.models.design import design
-from gpufs.models.model import Classifier, summed
-from gpufs.models.split import Split
+from gpufs.core.rows import Rows, State
+from gpufs.models.decisions import absent_last
+from gpufs.models.design import OF_EACH_INPUT, design, inputs, unit_inputs
+from gpufs.models.model import Answers, Model, summed
+from gpufs.models.split import Cells, Draws, Split
+from gpufs.models.states import index, part
 
 
 @dataclass(frozen=True)
-class DLDA(Classifier):
+class DLDA(Model):
     """Test values are held to the training range, so that one wild cell can't decide a sample.
 
     A column's variance gets one extra row's worth of its total variance, which keeps it above 0.
+    Beside the inputs and `class_sizes`, the state has each class's `means` and pooled `variances`.
     """
 
     title = "Diagonal LDA"
 
-    def evidence(self, split: Split) -> Array:
+    def fit(self, rows: Rows) -> State:
+        state = unit_inputs(rows)
+        X = inputs(state, rows.X)
+        classes, class_sizes = rows.outcome.strata, rows.outcome.stratum_sizes
+        present = np.flatnonzero(class_sizes)
+        means = np.zeros((len(class_sizes), X.shape[1]))
+        for label in present:
+            means[label] = X[classes == label].mean(axis=0)
+        within = ((X - means[classes]) ** 2).sum(axis=0)
+        variances = (within + X.var(axis=0)) / (len(X) - len(present) + 1)
+        return state | {"class_sizes": class_sizes, "means": means, "variances": variances}
+
+    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
         """Log likelihoods, up to a constant."""
+        X = inputs(state, X).clip(0, 1)
+        class_sizes = part(state, "class_sizes", None)
+        means = part(state, "means", len(class_sizes), X.shape[1])
+        variances = part(state, "variances", X.shape[1])
+        squares = [((X - mean) ** 2 / variances).sum(axis=1) for mean in means]
+        return absent_last(-0.5 * np.column_stack(squares), class_sizes)
+
+    def without(self, state: State, absent: np.ndarray) -> State:
+        kept = ~absent[index(state, "column", None, range(len(absent)))]
+        names = (*OF_EACH_INPUT, "variances")
+        remaining = {name: part(state, name, len(kept))[kept] for name in names}
+        return state | remaining | {"means": part(state, "means", None, len(kept))[:, kept]}
+
+    def answers(self, split: Split, with_decisions: bool) -> Answers:
         batch, device = split.batch, split.device
-        train, test, inside = design(split)
-        terms = device.zeros((*test.shape, batch.n_classes))
+        cells, inside = design(split)
+        terms = device.zeros((*cells.test.shape, batch.n_classes))
         device.launch(
             _log_likelihoods,
-            train.shape[0] * train.shape[1],
-            *(train, test, batch.weights, batch.starts, batch.class_sizes, terms),
+            split.n_resamples * inside.shape[2],
+            cells,
+            split.draws,
+            batch.class_sizes,
+            terms,
             Scratch((batch.n_classes,)),
         )
-        return summed(device, inside, terms)
+        votes = summed(split, inside, terms)
+        return Answers(votes, device.get(votes) if with_decisions else None)
 
     def cost(self, n_samples: int, n_classes: int) -> float:
         return 0.25 * super().cost(n_samples, n_classes)
@@ -37,15 +73,21 @@ class DLDA(Classifier):
 
 @kernel
 def _log_likelihoods(
-    task: int, slot: int, all_train: Array, all_test: Array, all_weights: Array, starts: Array,
-    class_sizes: Array, terms: Array, scratch: Array,
-) -> None:  # fmt: skip
-    b, u = task // all_train.shape[1], task % all_train.shape[1]
-    train, test, weights, means = all_train[b, u], all_test[b, u], all_weights[b], scratch[slot]
+    task: int,
+    slot: int,
+    cells: Cells,
+    draws: Draws,
+    class_sizes: Array,
+    terms: Array,
+    scratch: Array,
+) -> None:
+    b, u = task // cells.train.shape[1], task % cells.train.shape[1]
+    train, test, means = cells.train[b, u], cells.test[b, u], scratch[slot]
+    weights, starts = draws.weights[b], draws.starts[b]
     n = n_classes = total = squares = explained = 0.0
     for c in range(len(means)):
         own = 0.0
-        for i in range(starts[b, c], starts[b, c + 1]):
+        for i in range(starts[c], starts[c + 1]):
             own += weights[at(i)] * train[at(i)]
             squares += weights[at(i)] * train[at(i)] ** 2
         means[c] = own / max(class_sizes[b, c], 1)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,39 +18,121 @@ from gpufs.backend.kernels import (
     team_min,
     team_sum,
 )
+from gpufs.core.rows import Rows, State
 from gpufs.core.table import DISTANCE_TIE
-from gpufs.models.model import Classifier
-from gpufs.models.split import Split, marked, previous
+from gpufs.models.decisions import absent_last, from_neighbours, nearest_of_each
+from gpufs.models.model import Answers, Model
+from gpufs.models.split import Cells, Draws, Lists, Ranges, Split, marked, previous, range_of
+from gpufs.models.states import check_columns, index, part
 from gpufs.parameters import check_whole
 
 FAR = 1e300  # beyond any squared distance
 LARGEST_GAP = 1e140
 
 
+class Columns(NamedTuple):
+    ranges: Ranges
+    categorical: Array  # (n_resamples, n_places)
+
+
+class Growth(NamedTuple):
+    """How each subset is reached from the one before."""
+
+    afresh: Array  # (n_resamples, n_sizes): whether it starts again from no columns
+    entering: Lists  # the places that it adds
+
+
+class Tally(NamedTuple):
+    """The arrays are (n_resamples, n_sizes, n_test, n_classes)."""
+
+    votes: Array
+    nearest: Array  # the squared distance to each class's nearest row
+    with_nearest: int  # 0 if that is not wanted, and its array is a dummy
+
+
 @dataclass(frozen=True)
-class KNN(Classifier):
+class KNN(Model):
+    """All rows tied with the last neighbour have a vote.
+
+    The state has the training `rows` with their `classes`, and the `class_sizes`. It marks the
+    columns that are `categorical`, and those that are `used`.
+    """
+
     title = "KNN"
     n_neighbors: int = 1
 
     def __post_init__(self) -> None:
         check_whole("knn.n_neighbors", self.n_neighbors, 1)
 
-    def evidence(self, split: Split) -> Array:
-        """Votes. All rows tied with the last neighbour have one."""
-        batch, device, inside = split.batch, split.device, split.subsets.inside
+    def fit(self, rows: Rows) -> State:
+        return {
+            "class_sizes": rows.outcome.stratum_sizes,
+            "rows": rows.X,
+            "classes": rows.outcome.strata,
+            "categorical": rows.n_levels > 0,
+            "used": np.ones(rows.X.shape[1], bool),
+        }
+
+    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
+        return absent_last(from_neighbours(*self._neighbours(state, X)), state["class_sizes"])
+
+    def votes(self, state: State, X: np.ndarray) -> np.ndarray:
+        return self._neighbours(state, X)[0]
+
+    def without(self, state: State, absent: np.ndarray) -> State:
+        return state | {"used": np.logical_and(part(state, "used", len(absent)), ~absent)}
+
+    def _neighbours(self, state: State, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each class's votes, and the squared distance to its nearest row."""
+        n_classes, rows = len(part(state, "class_sizes", None)), part(state, "rows", None, None)
+        n_rows, n_columns = rows.shape
+        check_columns(X, n_columns)
+        classes = index(state, "classes", n_rows, range(n_classes))
+        categorical = part(state, "categorical", n_columns)
+        low, scale = range_of(rows)
+        squares = np.zeros((len(X), n_rows))
+        for j in np.flatnonzero(part(state, "used", n_columns)):
+            if categorical[j]:
+                squares += X[:, j, None] != rows[:, j]
+            else:
+                squares += _numeric_gaps(X[:, j, None], rows[:, j], low[j], scale[j]) ** 2
+        last = min(self.n_neighbors, n_rows) - 1
+        reach = np.partition(squares, last, axis=1)[:, last, None] * (1 + 2 * DISTANCE_TIE)
+        votes = (squares <= reach) @ np.eye(n_classes)[classes]
+        return votes, nearest_of_each(squares, classes, n_classes)
+
+    def answers(self, split: Split, with_decisions: bool) -> Answers:
+        device, inside = split.device, split.subsets.inside
         # Taking a column's terms out again would leave rounding error where rows should tie.
         before = previous(inside)
         afresh = np.any(before & ~inside, axis=2)
-        starts, entering = marked(inside & (~before | afresh[:, :, None]))
-        votes = split.new_evidence()
+        entering = marked(inside & (~before | afresh[:, :, None]))
+        votes = device.zeros(split.answer_shape)
+        nearest = device.zeros(split.answer_shape if with_decisions else (1, 1, 1, 1))
         device.launch(
             _vote,
             split.n_resamples * split.n_test,
-            *(split.train, split.test, split.low, split.scale, split.has_gaps, split.categorical),
-            *(batch.weights, batch.starts, *map(device.put, (afresh, starts, entering))),
-            *(int(self.n_neighbors), votes, Scratch((batch.most_rows,))),
+            split.cells,
+            Columns(split.ranges, split.categorical),
+            split.draws,
+            Growth(device.put(afresh), entering.on(device)),
+            int(self.n_neighbors),
+            Tally(votes, nearest, int(with_decisions)),
+            Scratch((split.batch.most_rows,)),
         )
-        return votes
+        if not with_decisions:
+            return Answers(votes, None)
+        return Answers(votes, from_neighbours(device.get(votes), device.get(nearest)))
+
+
+def _numeric_gaps(test: np.ndarray, train: np.ndarray, low: float, scale: float) -> np.ndarray:
+    """`_gap` on the host, between (n, 1) test cells and a column of training cells."""
+    with np.errstate(over="ignore"):
+        farthest = LARGEST_GAP / scale if scale else math.inf
+        test = np.where(np.abs(test - low) > farthest, low + farthest, test)
+    known = (np.where(np.isnan(test), train, test) - low) * scale
+    unknown = np.where(np.isnan(known), 1.0, np.maximum(known, 1 - known))
+    return np.where(np.isnan(test - train), unknown, (test - train) * scale)
 
 
 @routine
@@ -80,25 +163,33 @@ def _rows_within(distance: Array, weights: Array, reach: float) -> float:
 
 @team_kernel
 def _vote(
-    task: int, slot: int, train: Array, test: Array, low: Array, scale: Array, has_gaps: Array,
-    categorical: Array, all_weights: Array, starts: Array, afresh: Array, first: Array,
-    entering: Array, n_neighbors: int, votes: Array, scratch: Array,
-) -> None:  # fmt: skip
+    task: int,
+    slot: int,
+    cells: Cells,
+    columns: Columns,
+    draws: Draws,
+    growth: Growth,
+    n_neighbors: int,
+    tally: Tally,
+    scratch: Array,
+) -> None:
     """One test row of one resample, at every size."""
-    b, t = task // test.shape[2], task % test.shape[2]
-    n_sizes, n_classes = votes.shape[1], votes.shape[3]
-    n_rows, weights = starts[b, n_classes], all_weights[b]
+    b, t = task // cells.test.shape[2], task % cells.test.shape[2]
+    n_sizes, n_classes = tally.votes.shape[1], tally.votes.shape[3]
+    weights, starts = draws.weights[b], draws.starts[b]
+    ranges, entering, n_rows = columns.ranges, growth.entering, starts[n_classes]
     distance = scratch[slot, :n_rows]
     for s in range(n_sizes):
-        if s == 0 or afresh[b, s]:
+        if s == 0 or growth.afresh[b, s]:
             fill(distance, 0.0, n_rows)
-        for entry in range(first[b * n_sizes + s], first[b * n_sizes + s + 1]):
-            u = entering[entry]
-            column, base, factor, levels = train[b, u], low[b, u], scale[b, u], categorical[b, u]
-            x = test[b, u, t]
+        step = b * n_sizes + s
+        for entry in range(entering.starts[step], entering.starts[step + 1]):
+            u = entering.entries[entry]
+            column, x = cells.train[b, u], cells.test[b, u, t]
+            base, factor, levels = ranges.low[b, u], ranges.scale[b, u], columns.categorical[b, u]
             if abs(x - base) * factor > LARGEST_GAP:
                 x = base + LARGEST_GAP / factor
-            if levels or has_gaps[b, u] or math.isnan(x):
+            if levels or ranges.has_gaps[b, u] or math.isnan(x):
                 for i in share(n_rows):
                     distance[i] += _gap(x, column[i], base, factor, levels) ** 2
             else:
@@ -112,7 +203,11 @@ def _vote(
         reach *= 1 + 2 * DISTANCE_TIE
         sync()
         for c in range(n_classes):
-            lo, hi = starts[b, c], starts[b, c + 1]
+            lo, hi = starts[c], starts[c + 1]
             count = _rows_within(distance[lo:hi], weights[lo:hi], reach)
             if leader():
-                votes[b, s, t, c] = count
+                tally.votes[b, s, t, c] = count
+            if tally.with_nearest and hi > lo:
+                least = _nearest_beyond(distance[lo:hi], hi - lo, -1.0)
+                if leader():
+                    tally.nearest[b, s, t, c] = least

@@ -1,32 +1,97 @@
-"""What a classifier is, and how several are run over every subset of many resamples."""
+"""What a model is, and how several are run over every subset of many resamples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from gpufs.backend import Array, Device
-from gpufs.backend.kernels import kernel
+from gpufs.backend.kernels import kernel, routine
 from gpufs.core.batch import Batch
 from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.resamples import Resamples
+from gpufs.core.rows import Rows, State
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
-from gpufs.models.split import Split
+from gpufs.errors import InputError
+from gpufs.models.decisions import absent_last
+from gpufs.models.split import Split, gathered
 
-EVIDENCE_TIE = 1e-10  # relative
+VOTE_TIE = 1e-10  # relative
 
 
-class Classifier(ABC):
-    """A frozen dataclass whose fields are the classifier's parameters."""
+class Answers(NamedTuple):
+    """A model's answers on a split. Each is (n_resamples, n_sizes, n_test, n_classes)."""
+
+    votes: Array  # on the device
+    decisions: np.ndarray | None  # on the host, if they were asked for
+
+
+class Predicted(NamedTuple):
+    """What several models say of the test rows, on the host."""
+
+    values: np.ndarray  # (n_models, n_resamples, n_sizes, n_test) int32: the classes
+    decisions: np.ndarray | None  # with a last axis of classes, if they were asked for
+
+
+class Model(ABC):
+    """A frozen dataclass whose fields are the model's parameters.
+
+    A new model needs a `title`, `fit` and `decision`, which work on NumPy arrays on the host.
+    """
 
     title: ClassVar[str]
     outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
 
     @abstractmethod
-    def evidence(self, split: Split) -> Array:
-        """(n_resamples, n_sizes, n_test, n_classes): higher for the likelier class."""
+    def fit(self, rows: Rows) -> State:
+        """Learn from rows that hold only the selected columns. The arrays may hold NaN or inf."""
+
+    @abstractmethod
+    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
+        """(n, n_classes) continuous values, higher for the likelier class.
+
+        No row's values depend on another row. `X` may hold NaN, and levels that training lacked.
+        """
+
+    def votes(self, state: State, X: np.ndarray) -> np.ndarray:
+        """(n, n_classes): what `likeliest` makes the calls from."""
+        return self.decision(state, X)
+
+    def without(self, state: State, absent: np.ndarray) -> State:
+        """The state for data that lack the columns marked `absent`, which arrive as NaN."""
+        return state
+
+    def stored_as(self, state: State) -> "Model":
+        """The registered model that reads this state once it has been saved."""
+        return self
+
+    @property
+    def has_decision_values(self) -> bool:
+        """False if `decision` only repeats the call, and so can't rank samples."""
+        return True
+
+    def answers(self, split: Split, with_decisions: bool) -> Answers:
+        """The votes and decisions for every subset of every resample, from one fit on each.
+
+        A model may override this with a faster way to the same answers.
+        """
+        table, resamples = split.batch.table, split.batch.resamples
+        cells, places = gathered(table, split.subsets.features)
+        X = split.device.get(cells)
+        votes = np.zeros(split.answer_shape)
+        decisions = np.zeros(split.answer_shape) if with_decisions else None
+        for b, s in np.ndindex(split.n_resamples, split.n_sizes):
+            inside = split.subsets.inside[b, s]
+            columns = X[:, places[b, inside]]
+            n_levels = split.n_levels[b, inside]
+            rows = Rows.drawn(columns, resamples.outcome_of(b), n_levels, resamples.counts[b])
+            state, test = self.fit(rows), columns[split.test_rows[b]]
+            votes[b, s] = self._checked(self.votes(state, test), split)
+            if decisions is not None:
+                decisions[b, s] = self._checked(self.decision(state, test), split)
+        return Answers(split.device.put(votes), decisions)
 
     def cost(self, n_samples: int, n_classes: int) -> float:
         """Rough nanoseconds for one subset of one resample, on one core."""
@@ -34,14 +99,24 @@ class Classifier(ABC):
 
     def runs_on(self, device: Device) -> str:
         """The code and the hardware that train it."""
-        return f"gpufs on {device.name}"
+        fused = type(self).answers is not Model.answers
+        return f"gpufs on {device.name if fused else 'cpu'}"
+
+    def _checked(self, values: np.ndarray, split: Split) -> np.ndarray:
+        if np.shape(values) != split.answer_shape[2:]:
+            raise InputError(
+                f"{type(self).__name__} gave values of shape {np.shape(values)}, not "
+                f"{split.answer_shape[2:]}. Return a row for each sample and a column per class."
+            )
+        return values
 
 
-def summed(device: Device, inside: np.ndarray, terms: Array) -> Array:
-    """Evidence, from each column's (n_resamples, n_columns, n_test, n_classes) terms."""
-    xp = device.xp
-    sums = xp.astype(device.put(inside), xp.float64) @ xp.reshape(terms, (*terms.shape[:2], -1))
-    return xp.reshape(sums, (*sums.shape[:2], *terms.shape[2:]))
+def summed(split: Split, inside: np.ndarray, terms: Array) -> Array:
+    """Each subset's sum of its columns' (n_resamples, n_columns, n_test, n_classes) terms."""
+    xp = split.device.xp
+    members = xp.astype(split.device.put(inside), xp.float64)
+    sums = members @ xp.reshape(terms, (*terms.shape[:2], -1))
+    return xp.reshape(sums, split.answer_shape)
 
 
 def predict(
@@ -49,27 +124,30 @@ def predict(
     training: Resamples,
     test_rows: np.ndarray,
     subsets: Subsets,
-    classifiers: Sequence[Classifier],
-) -> np.ndarray:
-    """(n_classifiers, n_resamples, n_sizes, n_test) int32: the class given to each test row."""
+    models: Sequence[Model],
+    with_decisions: bool = False,
+) -> Predicted:
+    """Train each model on every subset of every resample, and apply it to that one's test rows."""
+    n_test, n_classes = test_rows.shape[1], training.n_classes
+    values = np.empty((len(models), len(training), subsets.n_sizes, n_test), np.int32)
+    decisions = np.empty((*values.shape, n_classes)) if with_decisions else None
 
-    def read(split: Split) -> np.ndarray:
-        return np.stack([_decide(split, classifier.evidence(split)) for classifier in classifiers])
+    def run(block: slice) -> None:
+        split = Split(Batch(table, training[block]), test_rows[block], subsets[block])
+        class_sizes = split.batch.resamples.class_sizes[:, None, None]
+        for m, model in enumerate(models):
+            answers = model.answers(split, with_decisions)
+            values[m, block] = _calls(split, answers.votes)
+            if decisions is not None:
+                assert answers.decisions is not None
+                decisions[m, block] = absent_last(answers.decisions, class_sizes)
+            del answers  # so that two models' votes never take memory together
 
-    return np.concatenate(_on_splits(table, training, test_rows, subsets, read), axis=1)
-
-
-def predict_with_evidence(
-    table: Table, training: Resamples, test_rows: np.ndarray, subsets: Subsets, model: Classifier
-) -> tuple[np.ndarray, np.ndarray]:
-    """One classifier's (n_resamples, n_sizes, n_test) predictions, and its evidence."""
-
-    def read(split: Split) -> tuple[np.ndarray, np.ndarray]:
-        evidence = model.evidence(split)
-        return _decide(split, evidence), split.device.get(evidence)
-
-    predictions, evidence = zip(*_on_splits(table, training, test_rows, subsets, read), strict=True)
-    return np.concatenate(predictions), np.concatenate(evidence)
+    n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
+    cells = n_columns * (4 * table.n_samples + n_test * n_classes + 2 * subsets.n_sizes)
+    cells += subsets.n_sizes * n_test * n_classes * (n_classes + (6 if with_decisions else 2))
+    list(table.device.in_blocks(run, len(training), 8 * cells))
+    return Predicted(values, decisions)
 
 
 def rows_of(tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,38 +156,39 @@ def rows_of(tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, np.take_along_axis(tested, rows, axis=1)
 
 
-def _on_splits(
-    table: Table, training: Resamples, test_rows: np.ndarray, subsets: Subsets,
-    read: Callable[[Split], Any],
-) -> list[Any]:  # fmt: skip
-    def run(block: slice) -> Any:
-        return read(Split(Batch(table, training[block]), test_rows[block], subsets[block]))
-
-    n_test, n_classes = test_rows.shape[1], training.n_classes
-    n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
-    cells = n_columns * (4 * table.n_samples + n_test * n_classes + 2 * subsets.n_sizes)
-    cells += subsets.n_sizes * n_test * n_classes * (n_classes + 2)
-    return list(table.device.in_blocks(run, len(training), 8 * cells))
+def likeliest(votes: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+    """(n,) int32: the call for each row of (n, n_classes) votes, on the host."""
+    if votes.shape[1:] != class_sizes.shape:
+        raise InputError(
+            f"The model votes on {votes.shape[-1]} classes, not {len(class_sizes)}. Fit it again."
+        )
+    sizes = class_sizes.tolist()
+    return np.array([_winner.body(row, sizes) for row in votes.tolist()], np.int32)
 
 
-def _decide(split: Split, evidence: Array) -> np.ndarray:
+def _calls(split: Split, votes: Array) -> np.ndarray:
     device = split.device
-    predictions = device.empty(evidence.shape[:3], "int32")
+    calls = device.empty(votes.shape[:3], "int32")
     n_tasks = split.n_resamples * split.n_sizes
-    device.launch(_likeliest, n_tasks, evidence, split.batch.class_sizes, predictions)
-    return device.get(predictions)
+    device.launch(_likeliest, n_tasks, votes, split.batch.class_sizes, calls)
+    return device.get(calls)
+
+
+@routine
+def _winner(votes: Array, class_sizes: Array) -> int:
+    """Among the classes in training; a tie goes to the one with more rows, then to the first."""
+    best, most, size = 0, 0.0, 0
+    for c in range(len(class_sizes)):
+        value, margin = votes[c], VOTE_TIE * abs(most)
+        wins = size == 0 or value > most + margin
+        wins = wins or (value >= most - margin and class_sizes[c] > size)
+        if wins and class_sizes[c] > 0:
+            best, most, size = c, value, class_sizes[c]
+    return best
 
 
 @kernel
-def _likeliest(task: int, slot: int, evidence: Array, class_sizes: Array, out: Array) -> None:
-    """Among the classes in training; a tie goes to the one with more rows, then to the first."""
-    b, s = task // out.shape[1], task % out.shape[1]
-    for t in range(out.shape[2]):
-        best, most, size = 0, 0.0, 0
-        for c in range(class_sizes.shape[1]):
-            value, margin = evidence[b, s, t, c], EVIDENCE_TIE * abs(most)
-            wins = size == 0 or value > most + margin
-            wins = wins or (value >= most - margin and class_sizes[b, c] > size)
-            if wins and class_sizes[b, c] > 0:
-                best, most, size = c, value, class_sizes[b, c]
-        out[b, s, t] = best
+def _likeliest(task: int, slot: int, votes: Array, class_sizes: Array, calls: Array) -> None:
+    b, s = task // calls.shape[1], task % calls.shape[1]
+    for t in range(calls.shape[2]):
+        calls[b, s, t] = _winner(votes[b, s, t], class_sizes[b])

@@ -2,65 +2,97 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from gpufs.backend import Array
+from gpufs.backend import Array, Device
 from gpufs.backend.kernels import at, kernel
 from gpufs.core.batch import Batch
 from gpufs.core.subsets import Subsets
+from gpufs.core.table import Table
+
+LEAST_RANGE = 1e-300  # a column that spans no more than this is constant
+
+
+class Cells(NamedTuple):
+    train: Array  # (n_resamples, n_columns, most_rows), in the order of `Batch.rows`
+    test: Array  # (n_resamples, n_columns, n_test)
+
+
+class Ranges(NamedTuple):
+    """Of the columns in the training rows. Each is (n_resamples, n_places)."""
+
+    low: Array
+    scale: Array  # 1 / range, or 0 for a constant column
+    has_gaps: Array
+
+
+class Draws(NamedTuple):
+    """The training rows, which come class by class."""
+
+    weights: Array  # (n_resamples, most_rows): how often each is drawn
+    starts: Array  # (n_resamples, n_classes + 1): where each class starts, then the end
+
+
+class Lists(NamedTuple):
+    """A list for each resample `b` and size `s`, which begins at `starts[b * n_sizes + s]`."""
+
+    starts: Array
+    entries: Array
+
+    def on(self, device: Device) -> "Lists":
+        return Lists(device.put(self.starts), device.put(self.entries))
 
 
 class Split:
-    """Whatever describes a column here is learned from the training rows alone.
-
-    `train` is (n_resamples, n_places, most_rows), in the order of `Batch.rows`, and `test` is
-    (n_resamples, n_places, n_test). `low`, `scale` (1 / range, or 0) and `has_gaps` are
-    (n_resamples, n_places).
-    """
+    """Whatever describes a column here is learned from the training rows alone."""
 
     def __init__(self, batch: Batch, test_rows: np.ndarray, subsets: Subsets) -> None:
         table, device = batch.table, batch.device
         self.batch, self.device, self.subsets = batch, device, subsets
         self.n_resamples, self.n_sizes, self.n_places = subsets.inside.shape
-        self.n_test = test_rows.shape[1]
+        self.test_rows, self.n_test = test_rows, test_rows.shape[1]
+        self.answer_shape = (self.n_resamples, self.n_sizes, self.n_test, batch.n_classes)
         self.n_levels = table.n_levels[subsets.features]  # on the host; 0 for a numeric column
+        self.draws = Draws(batch.weights, batch.starts)
+
         shape = subsets.features.shape
-        self.train = device.empty((*shape, batch.most_rows))
-        self.test = device.empty((*shape, self.n_test))
-        self.low, self.scale = device.empty(shape), device.empty(shape)
-        self.has_gaps = device.empty(shape, "bool")
+        train, test = device.empty((*shape, batch.most_rows)), device.empty((*shape, self.n_test))
+        self.cells = Cells(train, test)
+        self.ranges = Ranges(device.empty(shape), device.empty(shape), device.empty(shape, "bool"))
+        X, places = gathered(table, subsets.features)
         device.launch(
             _gather,
-            subsets.features.size,
-            *(
-                table.all_columns().X,
-                device.put(subsets.features),
-                batch.rows,
-                device.put(test_rows, "int64"),
-            ),
-            *(self.train, self.test, self.low, self.scale, self.has_gaps),
+            places.size,
+            X,
+            device.put(places),
+            batch.rows,
+            device.put(test_rows, "int64"),
+            self.cells,
+            self.ranges,
         )
 
     @cached_property
     def categorical(self) -> Array:
         return self.device.put(self.n_levels > 0)
 
-    def new_evidence(self) -> Array:
-        """(n_resamples, n_sizes, n_test, n_classes) zeros."""
-        return self.device.zeros(
-            (self.n_resamples, self.n_sizes, self.n_test, self.batch.n_classes)
-        )
+
+def gathered(table: Table, features: np.ndarray) -> tuple[Array, np.ndarray]:
+    """The cells of the distinct `features`, on the device; and each feature's column in them."""
+    used = np.zeros(table.n_features, bool)
+    used[features] = True
+    distinct = np.flatnonzero(used)
+    column = np.empty(table.n_features, np.int64)
+    column[distinct] = np.arange(len(distinct))
+    return table.columns(distinct).X, column[features]
 
 
-def marked(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The true places of a (n_resamples, n_sizes, n_places) mask, as one list.
-
-    Those of resample `b` at size `s` start at `starts[b * n_sizes + s]`.
-    """
+def marked(mask: np.ndarray) -> Lists:
+    """The true places of a (n_resamples, n_sizes, n_places) mask, on the host."""
     flat = np.flatnonzero(mask)
     starts = np.searchsorted(flat, np.arange(0, mask.size + 1, mask.shape[2]))
-    return starts, np.append(flat % mask.shape[2], 0)  # a device array may not be empty
+    return Lists(starts, np.append(flat % mask.shape[2], 0))  # a device array may not be empty
 
 
 def previous(inside: np.ndarray) -> np.ndarray:
@@ -68,13 +100,27 @@ def previous(inside: np.ndarray) -> np.ndarray:
     return np.concatenate([np.zeros_like(inside[:, :1]), inside[:, :-1]], axis=1)
 
 
+def range_of(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `low` and `scale` of `Ranges`, for the columns of training rows on the host."""
+    low, high = np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
+    with np.errstate(over="ignore", divide="ignore"):
+        scale = np.where(high - low > LEAST_RANGE, 1 / (high - low), 0.0)
+    return np.nan_to_num(low), scale
+
+
 @kernel
 def _gather(
-    task: int, slot: int, X: Array, features: Array, all_rows: Array, test_rows: Array,
-    train: Array, test: Array, low: Array, scale: Array, has_gaps: Array,
-) -> None:  # fmt: skip
-    b, place = task // features.shape[1], task % features.shape[1]
-    j, rows, out = at(features[b, place]), all_rows[b], train[b, place]
+    task: int,
+    slot: int,
+    X: Array,
+    columns: Array,
+    train_rows: Array,
+    test_rows: Array,
+    cells: Cells,
+    ranges: Ranges,
+) -> None:
+    b, place = task // columns.shape[1], task % columns.shape[1]
+    j, rows, out = at(columns[b, place]), train_rows[b], cells.train[b, place]
     least, most, gaps = math.inf, -math.inf, False
     for i in range(len(rows)):
         x = X[at(rows[i]), j]
@@ -82,7 +128,7 @@ def _gather(
         least, most = x if x < least else least, x if x > most else most
         gaps |= math.isnan(x)
     for t in range(test_rows.shape[1]):
-        test[b, place, t] = X[at(test_rows[b, t]), j]
-    low[b, place] = least if most >= least else 0.0
-    scale[b, place] = 1 / (most - least) if most - least > 1e-300 else 0.0
-    has_gaps[b, place] = gaps
+        cells.test[b, place, t] = X[at(test_rows[b, t]), j]
+    ranges.low[b, place] = least if most >= least else 0.0
+    ranges.scale[b, place] = 1 / (most - least) if most - least > LEAST_RANGE else 0.0
+    ranges.has_gaps[b, place] = gaps

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from gpufs.runs.record import Record
-from gpufs.study.detail import Tables
+from gpufs.runs.tables import Tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ __all__ = ["figures", "findings_table", "notebook_html", "write_report"]
 
 
 def write_report(folder: Path, tables: Tables, record: Record) -> None:
-    """Write `report.html`, `figures/*.svg` and any tables that only the report works out."""
+    """Write `report.html` and `figures/*.svg`."""
     from gpufs.report.writing import write_page
 
     write_page(Path(folder), _part("page", tables, record).page(tables, record))
@@ -42,8 +42,8 @@ def notebook_html(tables: Tables, record: Record) -> str:
 
 def _part(name: str, tables: Tables, record: Record) -> ModuleType:
     """The shards of one study, once all are there, get that study's own report."""
-    if "sweep" in record and (record["sweep"]["keys"] or not tables):
+    if record.sweep and (record.sweep.keys or not tables):
         kind = "sweep"
     else:
-        kind = "signature" if "summary" in record else "study"
+        kind = "signature" if record.summary else "study"
     return import_module(f"gpufs.report.{kind}.{kind}_{name}")

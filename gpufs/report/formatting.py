@@ -60,7 +60,7 @@ def bagged(bags: int) -> str:
 
 def titled(record: Record, method: str, bags: int = 0) -> str:
     """A selector or classifier as it is shown, such as "Fisher, 10 bags"."""
-    return record["titles"].get(method, method) + (f", {bagged(bags)}" if bags else "")
+    return record.titles.get(method, method) + (f", {bagged(bags)}" if bags else "")
 
 
 def printable(text: object) -> str:

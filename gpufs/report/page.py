@@ -4,8 +4,8 @@ All text given here is shown as text. Nothing is taken for markup.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -56,7 +56,7 @@ class Section:
     content: Sequence[Gallery | Listing] = ()
     bullets: Sequence[str] = ()
     help: Sequence[str] = ()  # paragraphs, folded away under "How to read this"
-    files: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # CSV files to write and link
+    files: Sequence[str] = ()  # of the results folder, to link to
     alert: bool = False
 
 

@@ -1,13 +1,12 @@
-"""Writes a page as one HTML file that needs no network, with its figures and tables beside it."""
+"""Writes a page as one HTML file that needs no network, with its figures beside it."""
 
 from pathlib import Path
 
 import jinja2
 
+from gpufs.disk import write_bytes
 from gpufs.report.page import Page
 from gpufs.report.svg import to_svg
-from gpufs.runs.folder import writing
-from gpufs.runs.storage import write_csv
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("gpufs.report"),
@@ -24,13 +23,9 @@ def write_page(folder: Path, page: Page) -> None:
     for name, figure in page.figures().items():
         drawn[figure] = to_svg(figure, name)
         _write(folder / "figures" / f"{name}.svg", drawn[figure])
-    for section in page.sections:
-        for name, table in section.files.items():
-            write_csv(folder / name, table)
     html = _TEMPLATES.get_template("page.html").render(page=page, drawn=drawn)
     _write(folder / "report.html", html)
 
 
 def _write(path: Path, text: str) -> None:
-    with writing(path) as file:
-        file.write(text.encode(errors="replace"))
+    write_bytes(path, text.encode(errors="replace"))

@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.memory import free_memory
 from gpufs.core.table import Table
-from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.selection.ensemble.bagging import least_bytes
+from gpufs.study.material import Material
 from gpufs.study.plan import Plan
 
 ROW_BYTES = 200  # for a row of a detail table, while it is made and summarised
 BASE_BYTES = 2_000_000  # what even the smallest study takes
+STEP_COPIES = 5  # of the table, while a fold's steps are learned and applied
 NESTING = 4  # blocks of pieces hold blocks of bags, which hold a method's own, and a copy it keeps
 
 
-def block_bytes(budget: int | None, plans: Sequence[Plan], datasets: Sequence[Dataset]) -> int:
+def block_bytes(budget: int | None, plans: Sequence[Plan], materials: Sequence[Material]) -> int:
     """The most that one block may take. The budget covers the data, the work and the results."""
-    loaded = sum(data.X.nbytes for data in datasets)
-    layouts, least = map(max, zip(*map(_working_bytes, plans, datasets), strict=True))
+    loaded = sum(map(_loaded_bytes, materials))
+    layouts, least = map(max, zip(*map(_working_bytes, plans, materials), strict=True))
     fixed = BASE_BYTES + loaded + layouts + sum(map(_result_bytes, plans))
     allowed = min(budget or 2**63, free_memory() + loaded)
     if fixed + least > allowed:
@@ -30,13 +31,20 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], datasets: Sequence[Da
     return int(max(1, (allowed - fixed - least) // NESTING))
 
 
-def _working_bytes(plan: Plan, data: Dataset) -> tuple[float, float]:
+def _loaded_bytes(material: Material) -> int:
+    return material.data.X.nbytes + (material.X.nbytes if material.steps else 0)
+
+
+def _working_bytes(plan: Plan, material: Material) -> tuple[float, float]:
     """The table's layouts, and the smallest block."""
-    table = Table.from_host(CpuDevice(plan.settings.threads), data.X, data.categorical)
+    categorical = material.learned.outputs.n_levels > 0
+    table = Table.from_host(CpuDevice(plan.settings.threads), material.X, categorical)
     ensembles = [variant.ensemble for variant in plan.variants]
     copies = sum((table.n_plain < table.n_features, table.n_indicators > 0))
     cells = table.n_samples * (copies * table.n_features + 4 * table.n_indicators)
     layouts = 8 * cells + max(ensemble.method.table_bytes(table) for ensemble in ensembles)
+    if material.steps:  # a fold's table has layouts of its own, beside those of all rows
+        layouts += layouts + STEP_COPIES * max(material.data.X.nbytes, material.X.nbytes)
     classifying = 40 * table.n_samples * _largest(plan) * bool(plan.settings.models)
     return layouts, max(least_bytes(table, ensembles), classifying)
 
@@ -48,9 +56,9 @@ def _largest(plan: Plan) -> int:
 
 def _result_bytes(plan: Plan) -> int:
     settings = plan.settings
-    per_fold = plan.n_cells * len(settings.protocols) * len(settings.models)
+    per_fold = len(plan.cells) * len(settings.protocols) * len(settings.models)
     per_fold += len(plan.variants) * _largest(plan)
-    rows = settings.repeats * plan.n_folds * per_fold + len(plan.pieces) * plan.n_cells
+    rows = settings.repeats * plan.n_folds * per_fold + len(plan.pieces) * len(plan.cells)
     return ROW_BYTES * rows
 
 

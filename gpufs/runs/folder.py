@@ -1,59 +1,60 @@
-"""A results folder while a run holds it: whose it is, its lock, and the pieces saved so far."""
+"""A results folder while a run holds it: whose it is, its lock, and the work saved so far."""
 
+import io
 import json
-import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 from filelock import FileLock, Timeout
 
+from gpufs.disk import PARTIAL, write_bytes, write_json
 from gpufs.errors import InputError
-from gpufs.runs.record import Record
-from gpufs.study.cross_validation import Outcome
-from gpufs.study.plan import Piece
+from gpufs.runs.migration import record_from_format_1
+from gpufs.runs.record import FORMAT_VERSION, Record
 from gpufs.study.settings import RUN, keys_in
 
 RECORD = "run.json"
 LOCK = ".lock"
-PARTIAL = ".partial"
 
-
-@contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
-    """The file appears whole, once it is on the disk, or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}{PARTIAL}")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+Saved = TypeVar("Saved")
 
 
 def write_record(folder: Path, record: Record) -> None:
-    write_json(folder / RECORD, record)
+    write_json(folder / RECORD, record.as_json())
 
 
-def write_json(path: Path, value: Any) -> None:
-    with writing(path) as file:
-        file.write(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
+def read_json(folder: Path) -> dict[str, Any] | None:
+    """What the folder's `run.json` holds, in any format, or None if it has none of ours."""
+    try:
+        content = json.loads((folder / RECORD).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+        return None
+    ours = isinstance(content, dict) and {"format_version", "id", "settings"} <= content.keys()
+    return content if ours else None
 
 
 def read_record(folder: Path) -> Record | None:
-    """None unless the folder holds a `run.json` of ours."""
-    try:
-        record = json.loads((folder / RECORD).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+    """In the current format."""
+    content = read_json(folder)
+    if content is None:
         return None
-    ours = isinstance(record, dict) and {"format_version", "id", "settings"} <= record.keys()
-    return record if ours else None
+    version = content["format_version"]
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{str(folder)!r} is in format {version}, and this gpufs reads up to "
+            f"{FORMAT_VERSION}. Upgrade gpufs."
+        )
+    try:
+        return Record.from_json(record_from_format_1(content) if version == 1 else content)
+    except (msgspec.ValidationError, KeyError, TypeError, AttributeError) as error:
+        path = str(folder / RECORD)
+        raise InputError(f"{path!r} is damaged ({error}). Copy it again.") from error
 
 
 def check_free(folder: Path, record: Record) -> None:
@@ -69,7 +70,7 @@ def check_free(folder: Path, record: Record) -> None:
                 f"{str(folder)!r} holds other files, which are left as they are. "
                 "Give a new or empty folder."
             )
-    elif held["id"] != record["id"]:
+    elif held.id != record.id:
         raise InputError(
             f"{str(folder)!r} holds results for {_difference(held, record)}, which are left as "
             "they are. Give a new folder, or delete that one."
@@ -77,11 +78,13 @@ def check_free(folder: Path, record: Record) -> None:
 
 
 def _difference(held: Record, wanted: Record) -> str:
-    if "sweep" in held or "sweep" in wanted:
-        return "another sweep" if "sweep" in held and "sweep" in wanted else "another kind of run"
-    old, new = held["settings"], wanted["settings"]
+    if held.sweep or wanted.sweep:
+        return "another sweep" if held.sweep and wanted.sweep else "another kind of run"
+    old, new = held.settings, wanted.settings
     aside = ("data", "download", *keys_in(RUN))
     keys = [key for key in new if key not in aside and old.get(key) != new[key]]
+    if not keys and [data.steps for data in held.datasets] != [d.steps for d in wanted.datasets]:
+        keys = ["transform"] if any(data.steps for data in held.datasets) else []
     return f"other settings ({', '.join(keys)})" if keys else "other data"
 
 
@@ -104,29 +107,32 @@ class Folder:
         try:
             check_free(path, record)  # another run may have come and gone meanwhile
             if read_record(path) is None:
-                write_record(path, record | {"finished": False})
+                write_record(path, replace(record, finished=False, tables=None))
             yield cls(path)
         finally:
             lock.release()
 
-    def saved_pieces(self, key: str) -> dict[Piece, Outcome]:
-        outcomes: dict[Piece, Outcome] = {}
-        for path in self._pieces.glob(f"{key}-*.npz"):
-            with np.load(path) as arrays:
-                for entry, array in arrays.items():
-                    permutation, repeat, name = entry.split(" ")
-                    outcomes.setdefault(Piece(int(permutation), int(repeat)), {})[name] = array
-        return outcomes
+    def save(self, key: str, part: str, work: Any) -> None:
+        """`work` is made of dataclasses, lists, numbers and arrays."""
+        content = msgspec.msgpack.encode(work, enc_hook=_array_bytes)
+        write_bytes(self._pieces / f"{key}-{part}.msgpack", content)
 
-    def save_pieces(self, key: str, outcomes: Mapping[Piece, Outcome]) -> None:
-        arrays: dict[str, Any] = {
-            f"{piece.permutation} {piece.repeat} {name}": array
-            for piece, outcome in outcomes.items()
-            for name, array in outcome.items()
-        }
-        first = min(outcomes)
-        with writing(self._pieces / f"{key}-{first.permutation}-{first.repeat}.npz") as file:
-            np.savez(file, **arrays)
+    def saved(self, key: str, kind: type[Saved]) -> list[Saved]:
+        """All the parts under this key."""
+        return [
+            msgspec.msgpack.decode(path.read_bytes(), type=kind, dec_hook=_array)
+            for path in self._pieces.glob(f"{key}-*.msgpack")
+        ]
 
-    def drop_pieces(self) -> None:
+    def drop_saved(self) -> None:
         shutil.rmtree(self._pieces, ignore_errors=True)
+
+
+def _array_bytes(array: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    np.save(file, array, allow_pickle=False)
+    return file.getvalue()
+
+
+def _array(kind: type, content: bytes) -> np.ndarray:
+    return np.load(io.BytesIO(content), allow_pickle=False)

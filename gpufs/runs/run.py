@@ -1,27 +1,58 @@
-"""Runs a study, or a shard of one: dataset by dataset, from any pieces that were saved."""
+"""Runs a study, or a shard of one: dataset by dataset, from any work that was saved."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from itertools import count
 
 from gpufs.backend import get_device
-from gpufs.core.table import Table
-from gpufs.data import Dataset, encode_labels
-from gpufs.errors import one_line, warn
-from gpufs.phrases import counted, listing
+from gpufs.errors import InputError, one_line, warn
 from gpufs.runs.budget import block_bytes
+from gpufs.runs.conclusion import conclude
 from gpufs.runs.folder import Folder
-from gpufs.runs.record import Record, new_record
-from gpufs.signature.fitting import fit_signature, signature_cost
+from gpufs.runs.record import Record
+from gpufs.runs.storage import Stored
+from gpufs.runs.tables import Tables
+from gpufs.signature.fitted_model import SignatureModel
+from gpufs.signature.fitting import Fit, fit_signature, signature_cost
+from gpufs.signature.listing import SignatureTables
+from gpufs.signature.model_file import FILE_NAME, to_json
+from gpufs.signature.planning import SignaturePlan
+from gpufs.signature.validation import Cohort, validate
 from gpufs.study.cost import piece_cost
-from gpufs.study.cross_validation import Computation, Outcome
-from gpufs.study.detail import Tables, detail_tables, stack_detail
-from gpufs.study.plan import SIGNATURE_PIECE, Piece, Plan
+from gpufs.study.cross_validation import Advance, Work
+from gpufs.study.description import Description
+from gpufs.study.detail import Detail
+from gpufs.study.material import FoldTables, Material
+from gpufs.study.pieces import PieceResult, work_out
+from gpufs.study.plan import Piece, Plan
 from gpufs.study.settings import Settings
-from gpufs.study.sources import load_all
-from gpufs.study.summary import conclude
+from gpufs.study.sources import Absence, Sources, entries_of, load_all
 
-Advance = Callable[[float], object]
+
+@dataclass(frozen=True)
+class Inputs:
+    """All that a study reads."""
+
+    sources: Sources
+    cohort: Cohort | None  # to validate a signature on
+
+    @classmethod
+    def load(cls, settings: Settings) -> "Inputs":
+        if settings.signature and len(entries_of(settings.data)) > 1:
+            raise InputError(
+                "A signature is of one set. Sweep several with -m data=a,b, or compare selectors "
+                "on them with +experiment=compare."
+            )
+        sources = load_all(settings)
+        if settings.validate is None:
+            return cls(sources, None)
+        [material] = sources.materials
+        return cls(sources, Cohort.read(settings.validate, settings.validate_samples, material))
+
+    def descriptions(self) -> list[Description]:
+        checksum = self.cohort.samples.checksum() if self.cohort else None
+        return [Description.of(material, checksum) for material in self.sources.materials]
 
 
 class Study:
@@ -30,112 +61,110 @@ class Study:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.device = get_device(settings.device, settings.threads)
-        self.datasets, _, self.cohort = sources = load_all(settings)
-        self.record = new_record(settings, sources, self.device)
-        self.plans = list(map(self._plan, self.datasets, self.record["datasets"]))
-        most = block_bytes(settings.memory, self.plans, self.datasets)
+        with get_device("cpu", settings.threads).active():
+            inputs = Inputs.load(settings)
+        self.materials, self.cohort = inputs.sources.materials, inputs.cohort
+        self.plans = [Plan.of(settings, material) for material in self.materials]
+        signature = None
+        if settings.signature:
+            signature = SignaturePlan.of(self.plans[0], self.materials[0])
+            self.plans = [signature.plan]
+        most = block_bytes(settings.memory, self.plans, self.materials)
         self.device.memory = min(self.device.memory, most)
-        turns = count()  # pieces are dealt out to the shards in turn
+
+        turns = count()  # the pieces, and then a signature's fit, are dealt out to the shards
         self.pieces = [
             [piece for piece in plan.pieces if next(turns) % settings.shards == settings.shard]
             for plan in self.plans
         ]
-        self._warn(message for plan in self.plans for message in plan.warnings)
+        self.fits_signature = settings.signature and next(turns) % settings.shards == settings.shard
 
-    def _plan(self, data: Dataset, described: Record) -> Plan:
-        """Adds to the dataset's description in the record."""
-        labels, groups, numbers = encode_labels(data.y)[1], data.groups, None
-        copies: list[list[str]] = []
-        if self.settings.signature:
-            from gpufs.signature.replicates import find_copies
-
-            numbers, groups, copies = find_copies(data, labels)
-        plan = Plan(
-            self.settings, data.name, data.X.shape[1], labels, list(described["classes"]), groups,
-            data.batch, data.relevant, numbers,
-        )  # fmt: skip
-        if copies:
-            plan.warnings.append(
-                f"{counted(len(copies), 'set')} of near-duplicate samples will each be kept "
-                f"together: {listing((' + '.join(names) for names in copies), 5)}. If they are "
-                "replicates, name their column with groups=."
-            )
-        described |= {"n_folds": plan.n_folds, "n_units": plan.units.n_units}
-        described["near_duplicates"] = copies
-        return plan
-
-    def _warn(self, messages: Iterable[str]) -> None:
-        for message in messages:
-            self.record["warnings"].append(message)
-            warn(message)
+        copies = signature.near_duplicates if signature else []
+        datasets = [
+            data.under(plan, copies)
+            for data, plan in zip(inputs.descriptions(), self.plans, strict=True)
+        ]
+        record = Record.begin(settings, datasets, inputs.sources.left_out, self.device)
+        doubtful = [*self.plans, signature, self.cohort]
+        self.record = _warned(record, [text for own in doubtful if own for text in own.warnings])
 
     @property
     def cost(self) -> float:
         shares = zip(self.plans, self.pieces, strict=True)
-        return sum(_cost(plan, piece) for plan, pieces in shares for piece in pieces)
+        of_pieces = sum(piece_cost(plan, piece) for plan, pieces in shares for piece in pieces)
+        return of_pieces + (signature_cost(self.plans[0]) if self.fits_signature else 0)
 
-    def run(self, folder: Folder | None, advance: Advance) -> Tables:
+    def run(self, folder: Folder | None, advance: Advance) -> Stored:
         """A dataset that fails is listed in the record, and the others go on.
 
         A shard gives only its part of the detail.
         """
-        start, parts, errors = time.perf_counter(), [], []
-        for place, plan in enumerate(self.plans):
+        start = time.perf_counter()
+        details, fit, errors = [], None, {}
+        for place, (plan, material) in enumerate(zip(self.plans, self.materials, strict=True)):
+            work = Work(plan, FoldTables(material, self.device), advance)
+            key = f"{self.record.id}-{self.record.code}-{place}"
             try:
-                parts.append(self._run_dataset(place, folder, advance))
+                details.append(_detail(work, self.pieces[place], folder, f"{key}-pieces"))
             except OSError:
                 raise
             except Exception as error:
-                errors.append(error)
-                self.record["failed"].append({"name": plan.name, "reason": one_line(error)})
-        if not parts:
-            raise errors[0]
-        for failure in self.record["failed"]:
-            warn(f"{failure['name']} failed, and is not in the results. {failure['reason']}")
-        tables = stack_detail(parts)
+                errors[plan.name] = error
+                continue
+            if self.fits_signature:
+                fit = _fit(work, folder, f"{key}-signature")
+        if not details:
+            raise next(iter(errors.values()))
+        failed = [Absence(name, one_line(error)) for name, error in errors.items()]
+        for absence in failed:
+            warn(f"{absence.name} failed, and is not in the results. {absence.reason}")
+        stored = Stored(Tables().plus(Detail.stack(details)), replace(self.record, failed=failed))
+        if fit:
+            stored = self._with_signature(stored, self.plans[0], self.materials[0], fit)
         if self.settings.shards == 1:
-            tables = conclude(tables, self.record)
-        self.record |= {"finished": not errors, "seconds": round(time.perf_counter() - start, 2)}
-        return tables
+            stored = conclude(stored)
+        seconds = round(time.perf_counter() - start, 2)
+        return replace(stored, record=replace(stored.record, finished=not failed, seconds=seconds))
 
-    def _run_dataset(self, place: int, folder: Folder | None, advance: Advance) -> Tables:
-        plan, data, pieces = self.plans[place], self.datasets[place], self.pieces[place]
-        key = f"{self.record['id']}-{self.record['code']}-{place}"
-        outcomes = folder.saved_pieces(key) if folder else {}
-        advance(sum(_cost(plan, piece) for piece in pieces if piece in outcomes))
-        if remaining := [piece for piece in pieces if piece not in outcomes]:
-            table = Table.from_host(self.device, data.X, data.categorical)
-            for finished in _outcomes(Computation(plan, table, advance), remaining):
-                outcomes |= finished
-                if folder:
-                    folder.save_pieces(key, finished)
-        class_names = list(self.record["datasets"][place]["classes"])
-        ordinary = {piece: outcomes[piece] for piece in pieces if piece != SIGNATURE_PIECE}
-        tables = detail_tables(plan, data, class_names, ordinary)
-        if SIGNATURE_PIECE in pieces:
-            tables |= self._signature_tables(class_names, outcomes[SIGNATURE_PIECE])
-        return tables
-
-    def _signature_tables(self, class_names: list[str], found: Outcome) -> Tables:
-        from gpufs.signature.listing import signature_tables
-        from gpufs.signature.validation import validate
-
-        about = (self.plans[0], self.datasets[0], class_names)
-        if self.cohort is None:
-            return signature_tables(*about, found)
-        validation, warnings = validate(self.device, *about, found["features"], self.cohort)
-        self._warn(warnings)
-        return signature_tables(*about, found) | validation
+    def _with_signature(self, stored: Stored, plan: Plan, material: Material, fit: Fit) -> Stored:
+        name, classifier = next(iter(self.settings.models.items()))
+        model = SignatureModel.fit(material, fit.features, name, classifier, fit.sharpness)
+        validation, warnings = validate(model, self.cohort) if self.cohort else (None, [])
+        try:
+            model_json = to_json(model)
+        except InputError as error:
+            model_json, warnings = None, [*warnings, f"There is no {FILE_NAME}. {error}"]
+        tables = stored.tables.plus(SignatureTables.of(plan, material, fit))
+        tables = replace(tables, validation=validation)
+        return Stored(tables, _warned(stored.record, warnings), model_json, model)
 
 
-def _outcomes(work: Computation, pieces: list[Piece]) -> Iterator[dict[Piece, Outcome]]:
-    if ordinary := [piece for piece in pieces if piece != SIGNATURE_PIECE]:
-        yield from work.outcomes(ordinary)
-    if SIGNATURE_PIECE in pieces:
-        with work.table.device.active():
-            found = fit_signature(work)
-        yield {SIGNATURE_PIECE: found}
+def _detail(work: Work, pieces: list[Piece], folder: Folder | None, key: str) -> Detail:
+    blocks = folder.saved(key, list[PieceResult]) if folder else []
+    results = {result.piece: result for block in blocks for result in block}
+    work.advance(sum(piece_cost(work.plan, piece) for piece in pieces if piece in results))
+    remaining = [piece for piece in pieces if piece not in results]
+    for block in work_out(work, remaining) if remaining else ():
+        results |= {result.piece: result for result in block}
+        if folder:
+            folder.save(key, f"{block[0].piece.permutation}-{block[0].piece.repeat}", block)
+    return Detail.of(work.plan, work.tables.material, [results[piece] for piece in pieces])
 
 
-def _cost(plan: Plan, piece: Piece) -> float:
-    return signature_cost(plan) if piece == SIGNATURE_PIECE else piece_cost(plan, piece)
+def _fit(work: Work, folder: Folder | None, key: str) -> Fit:
+    if folder and (saved := folder.saved(key, Fit)):
+        work.advance(signature_cost(work.plan))
+        return saved[0]
+    with work.device.active():
+        fit = fit_signature(work)
+    if folder:
+        folder.save(key, "whole", fit)
+    return fit
+
+
+def _warned(record: Record, messages: Iterable[str]) -> Record:
+    """Give these warnings, and return the record with them."""
+    messages = list(messages)
+    for message in messages:
+        warn(message)
+    return replace(record, warnings=record.warnings + messages)

@@ -1,81 +1,79 @@
-"""Tables on disk: Parquet to be read back exactly, and CSV for people."""
+"""Results on disk: tables as Parquet to be read back exactly and as CSV for people, and a model."""
 
-import re
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
+from gpufs.disk import write_bytes, write_csv, write_json, writing
 from gpufs.errors import InputError
-from gpufs.runs.folder import read_record, write_json, write_record, writing
-from gpufs.runs.record import FORMAT_VERSION, Record
-from gpufs.study.detail import DETAIL
+from gpufs.runs.folder import read_json, read_record, write_record
+from gpufs.runs.migration import tables_from_format_1
+from gpufs.runs.record import Record
+from gpufs.runs.tables import DETAIL, Tables
+from gpufs.signature.fitted_model import SignatureModel
+from gpufs.signature.model_file import FILE_NAME
 
 PARQUET = "parquet"
-_FORMULA = re.compile(r"^(\s*[=+\-@]|[\t\r])")  # what a spreadsheet would run
 
 
-def write_results(folder: Path, tables: Mapping[str, pd.DataFrame], record: Record) -> None:
+@dataclass(frozen=True)
+class Stored:
+    """All that a run gives."""
+
+    tables: Tables
+    record: Record
+    model_json: bytes | None = None  # a signature's model file
+    model: SignatureModel | None = None  # the same, if it was fitted in this process
+
+
+def write_results(folder: Path, stored: Stored) -> None:
     """The record goes last, so a folder that says it is finished has all its tables."""
-    if (read_record(folder) or {}).get("code") != record.get("code"):
-        unfinished = {key: value for key, value in record.items() if key != "tables"}
-        write_record(folder, unfinished | {"finished": False})  # or old and new tables could mix
+    record, tables = stored.record, stored.tables.named()
+    held = read_json(folder) or {}
+    if (held.get("code"), held.get("format_version")) != (record.code, record.format_version):
+        write_record(folder, replace(record, finished=False, tables=None))  # or tables could mix
+        (folder / FILE_NAME).unlink(missing_ok=True)
     with ThreadPoolExecutor(1) as aside:  # Arrow writes without the interpreter lock
         parquet = aside.submit(_write_parquet, folder / PARQUET, tables)
         for name, table in tables.items():
             if name not in DETAIL:
                 write_csv(folder / f"{name}.csv", table)
         parquet.result()
-    if "summary" in record:
-        write_json(folder / "summary.json", record["summary"])
-    write_record(folder, record | {"tables": list(tables)})
+    if record.summary:
+        write_json(folder / "summary.json", record.summary.as_json())
+    if stored.model_json:
+        write_bytes(folder / FILE_NAME, stored.model_json)
+    write_record(folder, replace(record, tables=list(tables)))
 
 
-def _write_parquet(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+def _write_parquet(folder: Path, tables: dict[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
         with writing(folder / f"{name}.parquet") as file:
             table.to_parquet(file, index=False, compression="zstd")
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    """With an apostrophe before any text that a spreadsheet would take for a formula."""
-    cells = pd.DataFrame({name: _cells(column) for name, column in table.items()}, dtype=object)
-    with writing(path) as file:
-        cells.to_csv(file, index=False, lineterminator="\n")
-
-
-def _cells(column: pd.Series) -> np.ndarray:
-    """Values repeat a lot, so each is worded only once."""
-    codes, values = pd.factorize(column)
-    if is_numeric_dtype(column):
-        words = np.asarray(values).astype(str).tolist()
-    else:
-        words = [_FORMULA.sub(r"'\1", str(value)) for value in values]
-    return np.array([*words, ""], object)[codes]  # a missing value's code is -1
-
-
-def read_results(folder: Path) -> tuple[dict[str, pd.DataFrame], Record]:
-    record = read_record(folder)
-    if record is None:
+def read_results(folder: Path) -> Stored:
+    """In the current format, whichever the folder is in."""
+    content, record = read_json(folder), read_record(folder)
+    if content is None or record is None:
         raise InputError(f"{str(folder)!r} is not a results folder: it has no run.json of gpufs.")
-    if record["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{str(folder)!r} is in format {record['format_version']}, and this gpufs reads up to "
-            f"{FORMAT_VERSION}. Upgrade gpufs."
-        )
-    if "tables" not in record:
+    if record.tables is None:
         raise InputError(
             f"The run in {str(folder)!r} has not finished. The same command carries on with it."
-            + (" `python -m gpufs.report` merges what is done." if "sweep" in record else "")
+            + (" `python -m gpufs.report` merges what is done." if record.sweep else "")
         )
-    tables = {}
-    for name in record["tables"]:
-        path = folder / PARQUET / f"{name}.parquet"
-        try:
-            tables[name] = pd.read_parquet(path)
-        except (OSError, ValueError) as error:
-            raise InputError(f"{str(path)!r} is missing or damaged. Copy it again.") from error
-    return tables, record
+    tables = Tables(**{name: _read_parquet(folder, name) for name in record.tables})
+    if content["format_version"] == 1:
+        tables = tables_from_format_1(tables)
+    model = folder / FILE_NAME
+    return Stored(tables, record, model.read_bytes() if model.is_file() else None)
+
+
+def _read_parquet(folder: Path, name: str) -> pd.DataFrame:
+    path = folder / PARQUET / f"{name}.parquet"
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{str(path)!r} is missing or damaged. Copy it again.") from error

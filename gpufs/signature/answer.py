@@ -1,88 +1,118 @@
 """The answer that `summary.json` holds, once a signature's permutations are all there."""
 
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpufs.metrics.estimates import accuracy_interval, auc
-from gpufs.runs.record import Record
-from gpufs.signature import verdict
-from gpufs.signature.listing import FEWEST_LABELLINGS
-from gpufs.study.detail import Tables
+from gpufs.signature.feature_tests import FEWEST_LABELLINGS
+from gpufs.signature.listing import SignatureTables
+from gpufs.signature.validation import ValidationSummary
+from gpufs.study.description import Description
+from gpufs.study.summary import with_score
 
 TIE = 1e-12
 
 
-def conclude_signature(tables: Tables, record: Record) -> Tables:
-    """Add the permutation test to the `answer` table, and the summary to the record."""
-    [answer], classes = tables["answer"].to_dict("records"), list(record["datasets"][0]["classes"])
-    best = _statistics(tables["repeats"])
-    testable = len(best) > 1 and answer["n_labellings"] >= FEWEST_LABELLINGS
-    answer["p_value"] = float(np.mean(best >= best[0] - TIE)) if testable else np.nan
-    predictions = tables["predictions"]
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """`score` is the nested estimate of `metric`, which `interval` and `baseline` are of too."""
+
+    dataset: str
+    selector: str
+    bags: int
+    k: int
+    metric: str
+    score: float
+    balanced_accuracy: float
+    baseline: float
+    auc: float | None
+    stability: float
+    stability_null: float
+    n_labellings: int
+    p_value: float | None
+    interval: list[float]
+    features: list[str]
+    k_by_fold: dict[str, int]
+    classes: list[str]
+    confusion_matrix: list[list[float]]
+    near_duplicates: list[list[str]]
+    validation: ValidationSummary | None
+    verdict: str = ""
+    methods: str = ""
+    citations: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        content: dict[str, Any] = asdict(self) | {"citations": list(self.citations)}
+        if self.validation and not self.validation.n_labelled:
+            counts = ("n_samples", "n_in_training")
+            content["validation"] = {key: getattr(self.validation, key) for key in counts}
+        return content
+
+
+def summarise(
+    tables: SignatureTables, repeats: pd.DataFrame, validation: pd.DataFrame, data: Description
+) -> Summary:
+    """All but its words. `validation` is None if no cohort was classified."""
+    [answer] = tables.answer.itertuples()
+    metric, classes = data.outcome_kind.criterion, list(data.classes)
+    auc = None if np.isnan(answer.auc) else answer.auc
+    predictions = tables.predictions
     sizes = predictions.groupby(["repeat", "fold"])["k"].first().value_counts().sort_index()
-    summary: dict[str, Any] = {key: _or_none(value) for key, value in answer.items()}
-    confusion = _confusion(predictions, classes) / predictions["repeat"].max()
-    validation = _validation(tables["validation"], classes) if "validation" in tables else {}
-    summary |= {
-        "interval": [summary.pop("interval_low"), summary.pop("interval_high")],
-        "features": list(tables["signature"]["feature"]),
-        "k_by_fold": {str(k): int(n) for k, n in sizes.items()},
-        "classes": classes,
-        "confusion_matrix": confusion.tolist(),
-        "near_duplicates": record["datasets"][0]["near_duplicates"],
-        "validation": validation or None,
-    }
-    summary["verdict"] = verdict.verdict(summary, record)
-    summary["methods"], summary["citations"] = verdict.methods(summary, record)
-    record["summary"] = summary
-    answer["validation_balanced_accuracy"] = validation.get("balanced_accuracy", np.nan)
-    return {"answer": pd.DataFrame([answer])}
+    confusion = pd.crosstab(predictions["class"], predictions["predicted"])
+    confusion = confusion.reindex(index=classes, columns=classes, fill_value=0)
+    validated = None
+    if validation is not None:
+        validated = ValidationSummary.of(validation, classes, ranks=auc is not None)
+    return Summary(
+        dataset=answer.dataset,
+        selector=answer.selector,
+        bags=answer.bags,
+        k=answer.k,
+        metric=metric,
+        score=getattr(answer, metric),
+        balanced_accuracy=answer.balanced_accuracy,
+        baseline=answer.baseline,
+        auc=auc,
+        stability=answer.stability,
+        stability_null=answer.stability_null,
+        n_labellings=answer.n_labellings,
+        p_value=_p_value(repeats, metric) if answer.n_labellings >= FEWEST_LABELLINGS else None,
+        interval=[answer.interval_low, answer.interval_high],
+        features=list(tables.signature["feature"]),
+        k_by_fold={str(k): int(n) for k, n in sizes.items()},
+        classes=classes,
+        confusion_matrix=(confusion / predictions["repeat"].max()).to_numpy().tolist(),
+        near_duplicates=data.near_duplicates,
+        validation=validated,
+    )
 
 
-def best_scores(repeats: pd.DataFrame) -> np.ndarray:
+def completed(answer: pd.DataFrame, summary: Summary) -> pd.DataFrame:
+    """The one-row table, with the figures that only the summary has."""
+    validated = summary.validation.balanced_accuracy if summary.validation else None
+    answer = answer.assign(
+        p_value=np.array([summary.p_value], float),
+        validation_balanced_accuracy=np.array([validated], float),
+    )
+    return with_score(answer, summary.metric)
+
+
+def best_scores(repeats: pd.DataFrame, metric: str) -> np.ndarray:
     """The best candidate's score in one cross-validation: on the real labels, then each shuffle."""
-    return _scores(repeats).max().to_numpy()
+    return _by_permutation(repeats)[metric].max().to_numpy()
 
 
-def _statistics(repeats: pd.DataFrame) -> np.ndarray:
+def _p_value(repeats: pd.DataFrame, metric: str) -> float | None:
     """With few samples, shuffles too reach a perfect score. The candidates' mean parts those."""
-    best = best_scores(repeats)
-    return np.where(best >= 1 - TIE, 1 + _scores(repeats).mean().to_numpy(), best)
+    best = best_scores(repeats, metric)
+    if len(best) == 1:
+        return None
+    means = _by_permutation(repeats)[metric].mean().to_numpy()
+    statistics = np.where(best >= 1 - TIE, 1 + means, best)
+    return float(np.mean(statistics >= statistics[0] - TIE))
 
 
-def _scores(repeats: pd.DataFrame) -> Any:
-    first = repeats[(repeats["repeat"] == 1) & (repeats["bag"] == 0)]
-    return first.groupby("permutation")["balanced_accuracy"]
-
-
-def _confusion(table: pd.DataFrame, classes: list[str]) -> np.ndarray:
-    """The true classes are the rows."""
-    counts = pd.crosstab(table["class"], table["predicted"])
-    return counts.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
-
-
-def _validation(table: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
-    found: dict[str, Any] = {"n_samples": int((table["predicted"] != "").sum())}
-    found["n_in_training"] = int(table["in_training"].sum())
-    known = table[table["class"].isin(classes) & (table["predicted"] != "") & ~table["in_training"]]
-    if known.empty:
-        return found
-    confusion, labels = _confusion(known, classes), pd.Index(classes).get_indexer(known["class"])
-    sizes = confusion.sum(axis=1)
-    balanced = float(np.mean(np.diag(confusion)[sizes > 0] / sizes[sizes > 0]))
-    interval = accuracy_interval(balanced, 2 * sizes[sizes > 0])  # no folds to allow for
-    scores = known[[f"margin for {name}" for name in classes]].to_numpy()
-    return found | {
-        "n_labelled": len(known),
-        "accuracy": float(np.trace(confusion) / len(known)),
-        "balanced_accuracy": balanced,
-        "interval": list(interval),
-        "auc": _or_none(auc(scores, labels, np.zeros_like(labels))),
-        "confusion_matrix": confusion.tolist(),
-    }
-
-
-def _or_none(value: Any) -> Any:
-    return None if pd.isna(value) else value
+def _by_permutation(repeats: pd.DataFrame) -> Any:
+    return repeats[(repeats["repeat"] == 1) & (repeats["bag"] == 0)].groupby("permutation")

@@ -1,62 +1,82 @@
 """Each listed feature's Kruskal-Wallis statistic, against all features' on shuffled labels."""
 
-from copy import copy
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from gpufs.backend import Array
-from gpufs.backend.sorting import midranks
 from gpufs.core.batch import Batch
 from gpufs.core.resamples import Resamples
-from gpufs.core.table import DenseTable, Table
-from gpufs.selection.fisher import Fisher
-from gpufs.selection.moments import between_shares
-from gpufs.study.cross_validation import Outcome
+from gpufs.core.table import Table
+from gpufs.selection import kruskal_wallis
+from gpufs.study.cross_validation import Work
 from gpufs.study.plan import Plan
 
 TIE = 1e-9  # relative, between statistics
+FEWEST_LABELLINGS = 20  # with fewer, no p can be as low as 0.05
 
 
-def significance(plan: Plan, table: Table, features: np.ndarray) -> Outcome:
-    device, n_permutations = copy(table.device), plan.settings.permutations
-    # Any budget has room for one resample, which the two kinds of block here can share.
-    device.memory = max(device.memory, int(Fisher().bytes_per_resample(table)) // 2)
-    code = np.min_scalar_type(plan.n_classes)
-    shuffled = np.array([plan.labels_of(1 + n).astype(code) for n in range(n_permutations)])
-    real = _statistics(_ranked(table, features), plan.labels[None], plan.n_classes)
-    [observed] = device.get(real)
-    bars = observed * (1 - TIE)
+@dataclass(frozen=True)
+class FeatureTests:
+    """One entry for each listed feature, which is NaN where there can be no test."""
 
-    def among_columns(columns: slice) -> np.ndarray:
-        ranked = _ranked(table, np.arange(columns.start, columns.stop))
+    statistic: np.ndarray
+    p_values: np.ndarray
+    q_values: np.ndarray
 
-        def exceeding(block: slice) -> np.ndarray:
-            null = _statistics(ranked, shuffled[block], plan.n_classes)
+
+def feature_tests(work: Work, features: np.ndarray) -> FeatureTests:
+    """On values that no label has shaped, or the shuffles would not be like the real labels."""
+    plan, material = work.plan, work.tables.material
+    untested = np.full(len(features), np.nan)
+    names, X = material.blind()
+    columns = pd.Index(names.names, object).get_indexer(material.features[features])
+    if np.any(columns < 0):
+        return FeatureTests(untested, untested, untested)
+    if X is material.X:
+        table = work.tables.whole.table
+    else:
+        table = Table.from_host(work.device, X, names.n_levels > 0)
+    real = _statistics(table.columns(columns), plan, plan.sources(0)[None])
+    [observed] = work.device.get(real)
+    n_permutations = plan.settings.permutations
+    if not n_permutations or plan.exchanges.count() < FEWEST_LABELLINGS:
+        return FeatureTests(observed, untested, untested)
+    n_as_high = _count_as_high(table, plan, observed * (1 - TIE))
+    p_values = (1 + n_as_high) / (1 + n_permutations * table.n_features)
+    return FeatureTests(observed, p_values, q_values(p_values, table.n_features))
+
+
+def q_values(p_values: np.ndarray, n_tests: int) -> np.ndarray:
+    """Benjamini and Hochberg's, where the tests that are not given have p = 1."""
+    from scipy.stats import false_discovery_control
+
+    padded = np.pad(p_values, (0, n_tests - len(p_values)), constant_values=1)
+    return false_discovery_control(padded)[: len(p_values)]
+
+
+def _count_as_high(table: Table, plan: Plan, bars: np.ndarray) -> np.ndarray:
+    """For each bar, the statistics of any feature on any shuffle that reach it."""
+    device = table.device
+    shuffles = np.array([plan.sources(1 + n) for n in range(plan.settings.permutations)], np.int32)
+
+    def among_columns(block: slice) -> np.ndarray:
+        part = table.columns(np.arange(block.start, block.stop))
+
+        def among_shuffles(block: slice) -> np.ndarray:
+            null = _statistics(part, plan, shuffles[block])
             high = np.sort(device.get(null[null >= float(bars.min())]))
             return len(high) - np.searchsorted(high, bars)
 
-        item_bytes = Fisher().bytes_per_resample(ranked)  # the same sums
-        return sum(device.in_blocks(exceeding, n_permutations, item_bytes), 0 * features)
+        shuffle_bytes = kruskal_wallis.bytes_per_resample(part)
+        return np.sum(list(device.in_blocks(among_shuffles, len(shuffles), shuffle_bytes)), axis=0)
 
     column_bytes = 48 * table.n_samples * (1 + table.n_indicators / table.n_features)
-    counts = sum(device.in_blocks(among_columns, table.n_features, column_bytes))
-    p_values = (1 + counts) / (1 + n_permutations * table.n_features)
-    return {"statistic": observed, "p_values": np.asarray(p_values)}
+    return np.sum(list(device.in_blocks(among_columns, table.n_features, column_bytes)), axis=0)
 
 
-def _ranked(table: Table, columns: np.ndarray) -> Table:
-    """Every labelling draws all rows, so they share one ranking. Levels stay as they are."""
-    device, xp = table.device, table.device.xp
-    values = table.columns(columns).X
-    ranks = xp.where(device.put(table.categorical[columns]), values, midranks(device, values))
-    return DenseTable(device, ranks, table.n_levels[columns])
-
-
-def _statistics(ranked: Table, labels: np.ndarray, n_classes: int) -> Array:
-    """(n_labellings, n_features), from (n_labellings, n_samples) labels."""
-    xp, labellings = (
-        ranked.device.xp,
-        Resamples.of_classes(np.ones(labels.shape), labels, n_classes),
-    )
-    freedom = xp.clip(xp.astype(ranked.n_present, xp.float64) - 1.0, min=0.0)
-    return between_shares(Batch(ranked, labellings)) * freedom
+def _statistics(table: Table, plan: Plan, sources: np.ndarray) -> Array:
+    """(n_labellings, n_features), with every row drawn once."""
+    labellings = Resamples.of(np.ones(sources.shape), plan.outcome, sources)
+    return kruskal_wallis.kruskal_wallis(Batch(table, labellings))

@@ -1,110 +1,146 @@
-"""The signature's own piece of a study: its list, nested cross-validation, and half-samples."""
+"""The work of a signature beside its study: the list, nested cross-validation and half-samples."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpufs.core.resamples import Purpose, Resamples, stream
-from gpufs.core.subsets import Subsets
-from gpufs.models.model import predict_with_evidence, rows_of
-from gpufs.signature.candidates import try_candidates
-from gpufs.signature.feature_tests import significance
-from gpufs.study.cost import fit_cost
-from gpufs.study.cross_validation import Computation, Outcome
-from gpufs.study.plan import Piece, Plan
+from gpufs.core.outcome import Outcome
+from gpufs.metrics import criterion_of, stability
+from gpufs.metrics.metric import Predictions
+from gpufs.signature.candidates import choose_cells
+from gpufs.signature.feature_tests import FeatureTests, feature_tests
+from gpufs.signature.probabilities import fit_sharpness
+from gpufs.study.cost import fold_cost
+from gpufs.study.cross_validation import Validated, Work, cross_validate
+from gpufs.study.plan import Cell, Folds, Piece, Plan
 
-N_SPLITS = 50  # into halves, on the real labels and again on shuffled ones
-N_BASELINES = 20  # nested cross-validations on labels shuffled within batches
+N_SPLITS = 50  # into halves, on the real outcome and again on shuffled ones
+N_BASELINES = 20  # nested cross-validations on outcomes shuffled within batches
+
+
+@dataclass(frozen=True)
+class Nested:
+    """What each outer fold chose, and what it predicted. The arrays are as in `Predictions`."""
+
+    cells: list[Cell]
+    sizes: np.ndarray
+    rows: np.ndarray
+    real: np.ndarray
+    values: np.ndarray
+    decisions: np.ndarray
+
+    def predictions(self, outcome: Outcome) -> Predictions:
+        return Predictions(outcome, self.rows, self.real, self.values, self.decisions)
+
+
+@dataclass(frozen=True)
+class Halves:
+    stability: float
+    stability_null: float
+    frequency: np.ndarray  # of each listed feature
+
+
+@dataclass(frozen=True)
+class Fit:
+    cell: Cell
+    features: np.ndarray  # the list, best first
+    scores: np.ndarray  # the selector's, of those features
+    sharpness: float  # turns the model's decision values into probabilities
+    nested: Nested
+    baseline: float
+    halves: Halves
+    tests: FeatureTests
 
 
 def signature_cost(plan: Plan) -> float:
+    assert plan.null_model is not None
     n_inner = plan.settings.repeats * plan.n_folds
-    n_outer = n_inner + (plan.batches is not None) * N_BASELINES * plan.n_folds
-    return (n_outer * (n_inner + 1) + n_inner + 4 * N_SPLITS) * (1 + plan.n_bags) * fit_cost(plan)
+    n_outer = n_inner + (plan.samples.batches is not None) * N_BASELINES * plan.n_folds
+    searching = (n_outer + 1) * n_inner * fold_cost(plan, [plan.null_model])
+    return searching + (n_outer + n_inner + 4 * N_SPLITS) * fold_cost(plan, [])
 
 
-def fit_signature(work: Computation) -> Outcome:
+def fit_signature(work: Work) -> Fit:
     plan = work.plan
-    [candidates] = try_candidates(work, np.ones((1, len(plan.labels)), bool), [()])
-    cell = candidates.choose()
-    chosen = _at_cell(plan, work.on_all_rows, cell)
-    features = chosen.features[0, chosen.inside[0, 0]]
-    scores = chosen.scores[0, chosen.inside[0, 0]]
-    outcome = {"cell": np.array(cell), "features": features, "scores": scores}
-    outcome |= _nested(work, plan.settings.repeats) | {"baseline": np.array(_baseline(work))}
-    return outcome | _halves(work, cell, features) | significance(plan, work.table, features)
+    folds = _outer_folds(plan, plan.settings.repeats)
+    [cell] = choose_cells(work, [folds])
+    chosen = work.on_all_rows[cell.variant].at_size(cell.size)
+    listed = chosen.inside[0, 0]
+    features = chosen.features[0, listed]
+    _, predictions = _predicted(work, folds, [cell] * len(folds))
+    return Fit(
+        cell=cell,
+        features=features,
+        scores=chosen.scores[0, listed],
+        sharpness=fit_sharpness(predictions),
+        nested=_nested(work, plan.settings.repeats),
+        baseline=_baseline(work),
+        halves=_halves(work, cell, features),
+        tests=feature_tests(work, features),
+    )
 
 
-def nested_accuracy(plan: Plan, nested: Outcome) -> float:
-    """The balanced one."""
-    truth = plan.labels[nested["tested_row"]]
-    return float(np.mean(np.bincount(truth, nested["predicted"] == truth) / np.bincount(truth)))
+def _outer_folds(plan: Plan, repeats: int) -> Folds:
+    """They are those of the study's own tables."""
+    return Folds.join([plan.folds(Piece(0, repeat)) for repeat in range(repeats)])
 
 
-def _baseline(work: Computation) -> float:
-    """What the nested accuracy is without signal. Batches can lift that far above chance."""
-    if work.plan.batches is None:
-        return 1 / work.plan.n_classes
-    accuracies = []
-    for plan in map(work.plan.shuffled, range(1, N_BASELINES + 1)):
-        nested = _nested(Computation(plan, work.table, work.advance), 1)
-        accuracies.append(nested_accuracy(plan, nested))
-    return float(np.mean(accuracies))
+def _predicted(work: Work, folds: Folds, cells: list[Cell]) -> tuple[Validated, Predictions]:
+    assert work.plan.null_model is not None
+    found = cross_validate(work, folds, [work.plan.null_model], cells=cells)
+    assert found.predictions is not None
+    return found, found.predictions
 
 
-def _at_cell(plan: Plan, subsets: list[Subsets], cell: int) -> Subsets:
-    v, s = plan.locate(cell)
-    return Subsets(subsets[v].features, subsets[v].inside[:, s : s + 1], subsets[v].scores)
-
-
-def _nested(work: Computation, repeats: int) -> Outcome:
+def _nested(work: Work, repeats: int) -> Nested:
     """Each outer fold chooses its own selector and size, from its training rows alone."""
-    plan, n_folds = work.plan, work.plan.n_folds
-    folds = Resamples.join([plan.folds(Piece(0, repeat)) for repeat in range(repeats)])
-    keys = [divmod(f, n_folds) for f in range(len(folds))]
+    plan = work.plan
+    outer = _outer_folds(plan, repeats)
 
-    def choose(block: slice) -> list[int]:
-        return [own.choose() for own in try_candidates(work, folds.counts[block] > 0, keys[block])]
+    def search(number: int) -> Folds:
+        inside, key = outer.training.counts[number] > 0, (0, *divmod(number, plan.n_folds))
+        inner_repeats = range(plan.settings.repeats)
+        return Folds.join([plan.inner_folds(inside, (*key, repeat)) for repeat in inner_repeats])
 
-    outer_bytes = plan.settings.repeats * n_folds * work.resample_bytes
-    cells = np.concatenate(list(work.table.device.in_blocks(choose, len(folds), outer_bytes)))
-    subsets = work.select(
-        folds, lambda f: plan.bags(plan.units, folds.counts[f], Purpose.FOLD_BAGS, 0, *keys[f])
+    def choose(block: slice) -> list[Cell]:
+        return choose_cells(work, [search(number) for number in range(block.start, block.stop)])
+
+    search_bytes = plan.settings.repeats * plan.n_folds * work.resample_bytes
+    blocks = work.device.in_blocks(choose, len(outer), search_bytes)
+    cells = [cell for block in blocks for cell in block]
+    found, predictions = _predicted(work, outer, cells)
+    assert predictions.decisions is not None
+    return Nested(
+        cells,
+        sizes=found.subsets[0].sizes[:, 0],
+        rows=predictions.sources,
+        real=predictions.real,
+        values=predictions.values,
+        decisions=predictions.decisions,
     )
-    chosen = Subsets.join(
-        [_at_cell(plan, subsets, cell)[f : f + 1] for f, cell in enumerate(cells)]
-    )
-    test_rows, real = rows_of(folds.counts == 0)
-    predicted, evidence = predict_with_evidence(
-        work.table, folds, test_rows, chosen, plan.first_model
-    )
-    return {
-        "outer_cell": cells,
-        "outer_size": chosen.sizes[:, 0],
-        "tested_fold": np.nonzero(real)[0],
-        "tested_row": test_rows[real],
-        "predicted": predicted[:, 0][real],
-        "evidence": evidence[:, 0][real],
-    }
 
 
-def _halves(work: Computation, cell: int, features: np.ndarray) -> Outcome:
+def _baseline(work: Work) -> float:
+    """What the nested score is without signal. Batches can lift that far above chance."""
+    criterion = criterion_of(work.plan.outcome)
+    if work.plan.samples.batches is None:
+        return criterion.chance(work.plan.outcome.stratum_sizes)
+    scores = []
+    for permutation in range(1, N_BASELINES + 1):
+        plan = work.plan.shuffled(permutation)
+        nested = _nested(replace(work, plan=plan), repeats=1)
+        scores.append(criterion.score_of(nested.predictions(plan.outcome)))
+    return float(np.mean(scores))
+
+
+def _halves(work: Work, cell: Cell, features: np.ndarray) -> Halves:
     """Pairs of halves share no sample, so their overlap is not inflated as the folds' is."""
-    plan, seed = work.plan, work.plan.settings.seed
-    pieces = [Piece(0, n) for n in range(N_SPLITS)] + [Piece(n + 1, 0) for n in range(N_SPLITS)]
-    units = [plan.units_of(piece) for piece in pieces]
-    halves = Resamples.join(
-        [
-            plan.resamples(own.folds(2, stream(seed, Purpose.HALVES, *p)), own.labels)
-            for own, p in zip(units, pieces, strict=True)
-        ]
-    )
-
-    def draw(h: int) -> np.ndarray:
-        return plan.bags(units[h // 2], halves.counts[h], Purpose.HALF_BAGS, *pieces[h // 2], h % 2)
-
-    v, s = plan.locate(cell)
-    [found] = work.select(halves, draw, variants=[plan.variants[v]])
-    lists = [set(found.features[h, found.inside[h, s]].tolist()) for h in range(len(found))]
-    pairs = zip(lists[::2], lists[1::2], strict=True)
-    overlaps = np.reshape([len(a & b) / len(a | b) for a, b in pairs], (2, N_SPLITS))
-    frequency = [np.mean([j in own for own in lists[: 2 * N_SPLITS]]) for j in features.tolist()]
-    return {"overlaps": overlaps, "frequency": np.array(frequency)}
+    real = [Piece(0, n) for n in range(N_SPLITS)]
+    shuffled = [Piece(1 + n, 0) for n in range(N_SPLITS)]
+    halves = Folds.join([work.plan.halves(piece) for piece in real + shuffled])
+    [subsets] = cross_validate(work, halves, cells=[cell] * len(halves)).subsets
+    overlaps = stability.jaccard(subsets.overlaps(work.device, 2), work.plan.n_features)
+    on_real = subsets[: 2 * N_SPLITS]
+    members = on_real.features[on_real.inside[:, 0]]
+    frequency = np.bincount(members, minlength=work.plan.n_features)[features] / len(on_real)
+    return Halves(float(overlaps[:N_SPLITS].mean()), float(overlaps[N_SPLITS:].mean()), frequency)

@@ -1,98 +1,112 @@
-"""A signature's outcome as tables: its genes, its predictions and its figures of merit."""
+"""A signature's fit as tables: its features, its predictions and its figures of merit."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from gpufs.data import Dataset
-from gpufs.metrics.estimates import accuracy_interval, auc, margins, q_values
-from gpufs.signature.fitting import nested_accuracy
-from gpufs.study.cross_validation import Outcome
-from gpufs.study.detail import Tables
+from gpufs.metrics import criterion_of
+from gpufs.metrics.classification import AUC, margins
+from gpufs.metrics.effects import Effects
+from gpufs.signature.fitting import Fit
+from gpufs.study.material import Material
 from gpufs.study.plan import Plan
 
-FEWEST_LABELLINGS = 20  # with fewer, no p can be as low as 0.05
 MOST_LABELLINGS = 10**15  # as many as are worth counting
 
 
-def signature_tables(plan: Plan, data: Dataset, class_names: list[str], found: Outcome) -> Tables:
-    n_labellings = min(plan.exchanges.count(), MOST_LABELLINGS)
-    testable = n_labellings >= FEWEST_LABELLINGS and plan.settings.permutations > 0
-    names, features = np.array(class_names, object), found["features"]
-    p_values = found["p_values"] if testable else np.full(len(features), np.nan)
-    genes = pd.DataFrame(
+@dataclass(frozen=True)
+class SignatureTables:
+    signature: pd.DataFrame
+    answer: pd.DataFrame
+    predictions: pd.DataFrame
+    expression: pd.DataFrame
+
+    @classmethod
+    def of(cls, plan: Plan, material: Material, fit: Fit) -> "SignatureTables":
+        return cls(
+            _features(material, fit),
+            _answer(plan, fit),
+            _predictions(plan, material, fit),
+            _expression(material, fit.features),
+        )
+
+
+def _features(material: Material, fit: Fit) -> pd.DataFrame:
+    effects = Effects(material.measurements(fit.features), material.outcome)
+    return pd.DataFrame(
         {
-            "feature": data.feature_names[features],
-            "rank": np.arange(1, len(features) + 1),
-            "frequency": found["frequency"],
-            **_effects(data.X[:, features], data.categorical[features], plan.labels, names),
-            "q_value": q_values(p_values, plan.n_features) if testable else p_values,
-            "p_value": p_values,
-            "kruskal_wallis": found["statistic"],
-            "score": found["scores"].astype(np.float32),
-            "index": features,
+            "feature": material.features[fit.features].to_numpy(),
+            "rank": np.arange(1, len(fit.features) + 1),
+            "frequency": fit.halves.frequency,
+            "higher_in": effects.higher_in,
+            "lower_in": effects.lower_in,
+            "difference": effects.difference,
+            "effect_size": effects.size,
+            "q_value": fit.tests.q_values,
+            "p_value": fit.tests.p_values,
+            "kruskal_wallis": fit.tests.statistic,
+            "score": fit.scores.astype(np.float32),
+            "index": fit.features,
         }
     )
-    sample, gene = np.indices((len(data.X), len(features))).reshape(2, -1)
-    values = {"feature": data.feature_names[features][gene], "sample": data.sample_names[sample]}
-    values |= {"class": names[plan.labels[sample]], "value": data.X[:, features].ravel()}
-    return {
-        "signature": genes,
-        "answer": pd.DataFrame([_answer(plan, found) | {"n_labellings": n_labellings}]),
-        "predictions": _predictions(plan, data, names, found),
-        "expression": pd.DataFrame(values),
-    }
 
 
-def _effects(
-    X: np.ndarray, categorical: np.ndarray, labels: np.ndarray, names: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Between the classes with the highest and the lowest mean. A category has no direction."""
-    classes = pd.DataFrame(np.where(categorical, np.nan, X)).groupby(labels)
-    means, counts = classes.mean(), classes.count()
-    variance = (classes.var().fillna(0) * (counts - 1)).sum() / (counts.sum() - (counts > 0).sum())
-    difference = means.max() - means.min()
-    differs = (difference > 0).to_numpy()
-    return {
-        "higher_in": np.where(differs, names[means.fillna(-np.inf).to_numpy().argmax(axis=0)], ""),
-        "lower_in": np.where(differs, names[means.fillna(np.inf).to_numpy().argmin(axis=0)], ""),
-        "difference": difference.to_numpy(),
-        "effect_size": (difference / variance**0.5).to_numpy(),
-    }
-
-
-def _answer(plan: Plan, found: Outcome) -> dict[str, object]:
-    variant, labels = plan.variants[plan.locate(int(found["cell"]))[0]], plan.labels
-    truth, accuracy = labels[found["tested_row"]], nested_accuracy(plan, found)
-    low, high = accuracy_interval(accuracy, plan.units.holds.sum(axis=0))
-    return {
+def _answer(plan: Plan, fit: Fit) -> pd.DataFrame:
+    assert plan.null_model is not None
+    variant, criterion = plan.variants[fit.cell.variant], criterion_of(plan.outcome)
+    predictions = fit.nested.predictions(plan.outcome)
+    score = criterion.score_of(predictions)
+    # Half as many samples allow for the training rows that the folds share.
+    low, high = criterion.interval(score, plan.units.per_stratum() / 2)
+    answer = {
         "dataset": plan.name,
         "selector": variant.selector,
         "bags": variant.bags,
-        "k": len(found["features"]),
-        "balanced_accuracy": accuracy,
+        "k": len(fit.features),
+        criterion.name: score,
         "interval_low": low,
         "interval_high": high,
-        "baseline": float(found["baseline"]),
-        "auc": auc(margins(found["evidence"]), truth, found["tested_fold"]),
-        "stability": found["overlaps"][0].mean(),
-        "stability_null": found["overlaps"][1].mean(),
+        "baseline": fit.baseline,
+        "auc": AUC().score_of(predictions) if plan.null_model.has_decision_values else np.nan,
+        "stability": fit.halves.stability,
+        "stability_null": fit.halves.stability_null,
+        "n_labellings": min(plan.exchanges.count(), MOST_LABELLINGS),
     }
+    return pd.DataFrame([answer])
 
 
-def _predictions(plan: Plan, data: Dataset, names: np.ndarray, found: Outcome) -> pd.DataFrame:
+def _predictions(plan: Plan, material: Material, fit: Fit) -> pd.DataFrame:
     """Every sample's out-of-fold prediction in each repeat, with what that fold chose."""
-    rows, fold = found["tested_row"], found["tested_fold"]
-    variants = [plan.variants[plan.locate(cell)[0]] for cell in found["outer_cell"]]
-    table = pd.DataFrame(
+    nested, outcome = fit.nested, material.outcome
+    rows, fold = nested.rows[nested.real], np.nonzero(nested.real)[0]
+    variants = [plan.variants[cell.variant] for cell in nested.cells]
+    columns = {
+        "sample": material.data.sample_names[rows],
+        **outcome.take(rows).columns(),
+        "predicted": outcome.shown(nested.values[:, 0][nested.real]),
+        "repeat": fold // plan.n_folds + 1,
+        "fold": fold % plan.n_folds + 1,
+        "selector": np.array([variant.selector for variant in variants], object)[fold],
+        "bags": np.array([variant.bags for variant in variants])[fold],
+        "k": nested.sizes[fold],
+    }
+    scores = margins(nested.decisions[:, 0][nested.real])
+    for place, name in enumerate(outcome.stratum_names):
+        columns[f"margin for {name}"] = scores[:, place]
+    order = np.lexsort((rows, fold // plan.n_folds))
+    return pd.DataFrame(columns).take(order).reset_index(drop=True)
+
+
+def _expression(material: Material, features: np.ndarray) -> pd.DataFrame:
+    """The listed features' values, for the heat map."""
+    values = material.X[:, material.columns_of(features)]
+    sample, feature = np.indices(values.shape).reshape(2, -1)
+    return pd.DataFrame(
         {
-            "sample": data.sample_names[rows],
-            "class": names[plan.labels[rows]],
-            "predicted": names[found["predicted"]],
-            "repeat": fold // plan.n_folds + 1,
-            "fold": fold % plan.n_folds + 1,
-            "selector": np.array([variant.selector for variant in variants], object)[fold],
-            "bags": np.array([variant.bags for variant in variants])[fold],
-            "k": found["outer_size"][fold],
+            "feature": material.features[features].to_numpy()[feature],
+            "sample": material.data.sample_names[sample],
+            **material.outcome.take(sample).columns(),
+            "value": values.ravel(),
         }
     )
-    return table.iloc[np.lexsort((rows, fold // plan.n_folds))].reset_index(drop=True)

@@ -24,8 +24,9 @@ class Copies(NamedTuple):
     undeclared: list[list[str]]  # the names in each set that does
 
 
-def find_copies(data: Dataset, labels: np.ndarray) -> Copies:
-    alone, sets = np.arange(len(labels)), near_duplicates(data, labels)
+def find_copies(data: Dataset, X: np.ndarray, labels: np.ndarray) -> Copies:
+    """`X` holds the dataset's samples, on the scale on which they are to be compared."""
+    alone, sets = np.arange(len(labels)), near_duplicates(X, labels)
     groups = alone if data.groups is None else data.groups
     spanning = [own for own in sets if len(set(groups[own])) > 1]
     return Copies(
@@ -35,12 +36,12 @@ def find_copies(data: Dataset, labels: np.ndarray) -> Copies:
     )
 
 
-def near_duplicates(data: Dataset, labels: np.ndarray) -> list[np.ndarray]:
+def near_duplicates(X: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Sets of samples that lie far nearer to each other than to any other sample.
 
     A set that holds most of a class is left out: it can't be told from a distinct class.
     """
-    ranks = _standard_ranks(data.X[:, :: -(-data.X.shape[1] // MOST_FEATURES)])
+    ranks = _standard_ranks(X[:, :: -(-X.shape[1] // MOST_FEATURES)])
     n_samples, depth = len(ranks), min(MOST_COPIES + 1, len(ranks))
     if ranks.shape[1] < FEWEST_FEATURES or n_samples < 4:
         return []

@@ -1,66 +1,119 @@
-"""Applies a signature's classifier, trained on all its samples, to another cohort."""
+"""Applies a signature's model to another cohort, whose labels, if it has any, only score it."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpufs.backend import Device
-from gpufs.core.resamples import Resamples
-from gpufs.core.subsets import Subsets
-from gpufs.core.table import Table
+from gpufs.core.outcome import Classes
 from gpufs.data import Dataset
-from gpufs.data.cohort import Cohort
-from gpufs.metrics.estimates import margins
-from gpufs.models.model import predict_with_evidence
-from gpufs.phrases import listing
-from gpufs.study.detail import Tables
-from gpufs.study.plan import Plan
+from gpufs.data.new_samples import NewSamples, in_training
+from gpufs.errors import InputError
+from gpufs.metrics.classification import (
+    AUC,
+    Accuracy,
+    BalancedAccuracy,
+    Brier,
+    confusion_matrix,
+    margins,
+)
+from gpufs.metrics.metric import Predictions
+from gpufs.phrases import counted, listing
+from gpufs.signature.fitted_model import SignatureModel
+from gpufs.signature.intake import Intake
+from gpufs.study.material import Material
 
-LEAST_FOUND = 0.5  # of the signature's features, for it still to be that signature
-SHRUNK = 0.1  # a spread this much smaller than in training is that of another scale
+
+@dataclass(frozen=True)
+class Cohort:
+    samples: NewSamples
+    in_training: np.ndarray  # a mask of the samples that the training table has too
+    training_name: str
+
+    @classmethod
+    def read(cls, source: Any, sheet: Any, material: Material) -> "Cohort":
+        if not isinstance(source, str | PathLike | Dataset | pd.DataFrame):
+            raise InputError(
+                f"validate takes a path, a DataFrame or a Dataset, not a {type(source).__name__}."
+            )
+        samples = Intake.of(material).read(source, samples=sheet, with_labels=True)
+        return cls(samples, in_training(samples, material.data), material.data.name)
+
+    @property
+    def warnings(self) -> list[str]:
+        seen = self.samples.sample_names[self.in_training]
+        if not len(seen):
+            return []
+        return [
+            f"{counted(len(seen), 'sample')} of {self.samples.name} ({listing(seen, 3)}) can be "
+            f"found in {self.training_name} too, and so will count toward no accuracy."
+        ]
 
 
-def validate(
-    device: Device, plan: Plan, data: Dataset, class_names: list[str], features: np.ndarray,
-    cohort: Cohort,
-) -> tuple[Tables, list[str]]:  # fmt: skip
-    """The table of predictions, unless too few features are there; and any warnings."""
-    found, warnings = features[cohort.has_feature[features]], []
-    if len(found) < len(features):
-        absent = listing(data.feature_names[np.setdiff1d(features, found)])
-        lacks = f"{cohort.name} lacks {len(features) - len(found)} of the {len(features)} features"
-        if len(found) < LEAST_FOUND * len(features):
-            return {}, [f"{lacks} of the signature ({absent}), so it was not classified."]
-        warnings.append(f"{lacks} ({absent}). It was classified on the others.")
-    train, test = data.X[:, found], cohort.columns(found)
-    numeric = ~data.categorical[found]
-    if _unlike(train[:, numeric], test[:, numeric]):
-        warnings.append(
-            f"{cohort.name}'s values are on another level or scale than {data.name}'s. "
-            "Predictions mean little unless both are normalised alike."
+def validate(model: SignatureModel, cohort: Cohort) -> tuple[pd.DataFrame | None, list[str]]:
+    """The table of calls, unless too few features are there; and any warnings."""
+    samples = cohort.samples
+    if refusal := model.refusal(samples):
+        return None, [f"{refusal}, so it was not classified."]
+    calls = model.call(samples)
+    columns = {
+        "sample": samples.sample_names,
+        "class": samples.labels,
+        "predicted": calls.predicted,
+        "in_training": cohort.in_training,
+        **calls.by_class("margin for", margins(calls.decisions)),
+        **calls.by_class("probability of", calls.probabilities),
+    }
+    return pd.DataFrame(columns), calls.warnings
+
+
+@dataclass(frozen=True)
+class ValidationSummary:
+    """Without labelled samples, it has the two counts alone."""
+
+    n_samples: int
+    n_in_training: int
+    n_labelled: int | None = None
+    accuracy: float | None = None
+    balanced_accuracy: float | None = None
+    interval: list[float] | None = None
+    auc: float | None = None
+    brier: float | None = None
+    confusion_matrix: list[list[int]] | None = None
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, classes: list[str], ranks: bool) -> "ValidationSummary":
+        """From the table of calls. `ranks` says whether the model has decision values."""
+        called = table["predicted"] != ""
+        n_samples, n_in_training = int(called.sum()), int(table["in_training"].sum())
+        known = table[table["class"].isin(classes) & called & ~table["in_training"]]
+        if known.empty:
+            return cls(n_samples, n_in_training)
+        codes = pd.Index(classes).get_indexer
+        outcome = Classes(codes(known["class"]), tuple(classes))
+        predictions = Predictions.of_one_model(
+            outcome,
+            codes(known["predicted"]),
+            _decisions(known[[f"margin for {name}" for name in classes]].to_numpy()),
+            known[[f"probability of {name}" for name in classes]].to_numpy(),
+        )
+        balanced = BalancedAccuracy().score_of(predictions)
+        auc = AUC().score_of(predictions) if ranks else np.nan
+        return cls(
+            n_samples,
+            n_in_training,
+            n_labelled=len(known),
+            accuracy=Accuracy().score_of(predictions),
+            balanced_accuracy=balanced,
+            interval=list(BalancedAccuracy().interval(balanced, outcome.stratum_sizes)),
+            auc=None if np.isnan(auc) else auc,
+            brier=Brier().score_of(predictions),
+            confusion_matrix=confusion_matrix(predictions).tolist(),
         )
 
-    padding = (0, len(test))
-    counts, labels = np.pad(np.ones(len(train)), padding), np.pad(plan.labels, padding)
-    order = np.arange(len(found))[None]
-    predicted, evidence = predict_with_evidence(
-        Table.from_host(device, np.vstack([train, test]), data.categorical[found]),
-        Resamples.of_classes(counts[None], labels, plan.n_classes),
-        len(train) + np.arange(len(test))[None],
-        Subsets.nested(order, np.array([[len(found)]]), np.ones(order.shape)),
-        plan.first_model,
-    )
-    blank = np.isnan(test).all(axis=1)  # nothing is known of such a sample
-    table = {"sample": cohort.sample_names, "class": cohort.labels}
-    table["predicted"] = np.where(blank, "", np.array(class_names, object)[predicted[0, 0]])
-    table["in_training"] = cohort.in_training
-    for name, margin in zip(class_names, margins(evidence[0, 0]).T, strict=True):
-        table[f"margin for {name}"] = np.where(blank, np.nan, margin)
-    return {"validation": pd.DataFrame(table)}, warnings
 
-
-def _unlike(train: np.ndarray, test: np.ndarray) -> bool:
-    """Whether most features have their median off the training range, or a far smaller spread."""
-    ours, theirs = pd.DataFrame(train), pd.DataFrame(test)
-    off = (theirs.median() < ours.min()) | (theirs.median() > ours.max())
-    shrunk = (theirs.std() < SHRUNK * ours.std()) & (len(test) >= 5)
-    return bool((off | shrunk).mean() > 0.5)
+def _decisions(margins: np.ndarray) -> np.ndarray:
+    """Decision values that have these margins: those with the best class at 0."""
+    return np.minimum(margins, 0)

@@ -1,11 +1,14 @@
 """A signature's verdict and its methods paragraph."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from gpufs.phrases import counted
-from gpufs.runs.record import Record
+from gpufs.signature.answer import Summary
+from gpufs.signature.feature_tests import FEWEST_LABELLINGS
 from gpufs.signature.fitting import N_SPLITS
-from gpufs.signature.listing import FEWEST_LABELLINGS
+from gpufs.study.description import Description
+from gpufs.study.settings import Settings
 
 LEVEL = 0.05
 
@@ -19,15 +22,34 @@ CITATIONS = {
     "fdr": "Benjamini and Hochberg 1995, J R Stat Soc B 57:289",
     "dlda": "Dudoit, Fridlyand and Speed 2002, J Am Stat Assoc 97:77",
     "moderated_f": "Smyth 2004, Stat Appl Genet Mol Biol 3:3",
+    "tmm": "Robinson and Oshlack 2010, Genome Biol 11:R25",
+    "filter_counts": "Chen, Lun and Smyth 2016, F1000Research 5:1438",
+    "quantile": "Bolstad et al. 2003, Bioinformatics 19:185",
     "mrmr": "Ding and Peng 2005, J Bioinform Comput Biol 3:185",
     "multisurf": "Urbanowicz et al. 2018, J Biomed Inform 85:168",
 }
 
 
-def verdict(summary: dict[str, Any], record: Record) -> str:
+@dataclass(frozen=True)
+class Account:
+    """How a signature was found, as its results record it."""
+
+    settings: Settings
+    data: Description
+    titles: dict[str, str]  # of the methods and models, by name
+    version: str
+
+
+def with_words(summary: Summary, account: Account) -> Summary:
+    methods, citations = _methods(summary, account)
+    verdict = _verdict(summary, account)
+    return replace(summary, verdict=verdict, methods=methods, citations=tuple(citations))
+
+
+def _verdict(summary: Summary, account: Account) -> str:
     """It follows p alone."""
-    p, batched = summary["p_value"], bool(record["datasets"][0]["n_batches"])
-    n_permutations, ways = record["settings"]["permutations"], summary["n_labellings"]
+    p, batched = summary.p_value, bool(account.data.n_batches)
+    n_permutations, ways = account.settings.permutations, summary.n_labellings
     if ways < FEWEST_LABELLINGS:
         reason = (
             "the label can't be told from the batch. Within the batches, the labels"
@@ -53,9 +75,9 @@ def verdict(summary: dict[str, Any], record: Record) -> str:
     )
 
 
-def methods(summary: dict[str, Any], record: Record) -> tuple[str, list[str]]:
+def _methods(summary: Summary, account: Account) -> tuple[str, list[str]]:
     """The paragraph, and its sources."""
-    settings, data, titles, used = record["settings"], record["datasets"][0], record["titles"], []
+    settings, data, titles, used = account.settings, account.data, account.titles, []
 
     def cite(topic: str) -> str:
         if topic not in CITATIONS:
@@ -63,34 +85,35 @@ def methods(summary: dict[str, Any], record: Record) -> tuple[str, list[str]]:
         used.append(CITATIONS[topic])
         return f" ({_short(CITATIONS[topic])})"
 
-    selectors = ", ".join(titles[name] + cite(name) for name in settings["selectors"])
-    model = settings["classifiers"][0]
-    sizes = settings["k"] if isinstance(settings["k"], str) else _sizes(settings["k"], data)
-    bagged = f", each with {settings['bags']} bags," * (settings["bags"] != [0])
+    selectors = ", ".join(titles[name] + cite(name) for name in settings.selectors)
+    model = settings.classifiers[0]
+    sizes = settings.k if isinstance(settings.k, str) else _sizes(settings.k, data)
+    bagged = f", each with {settings.bags} bags," * (settings.bags != [0])
     parts = [
-        f"The signature was found with gpufs {record['versions']['gpufs']} (seed "
-        f"{settings['seed']}) in {data['n_samples']} samples and {data['n_features']} features.",
-        f"The values were first transformed by {settings['transform']}."
-        * bool(settings["transform"]),
+        f"The signature was found with gpufs {account.version} (seed "
+        f"{settings.seed}) in {data.n_samples} samples and {data.n_features} features.",
+        *_steps(data, cite),
         f"Candidate selectors ({selectors}){bagged} and list sizes ({sizes}) were compared by the "
         f"balanced accuracy of {titles[model]}{cite(model)} in "
-        f"{counted(settings['repeats'], 'repeat')} of stratified {data['n_folds']}-fold "
+        f"{counted(settings.repeats, 'repeat')} of stratified {data.n_folds}-fold "
         "cross-validation, with selection inside each fold. The shortest list within one standard "
         f"error of the best was kept{cite('one standard error')}, from the steadier selector among "
-        f"equals: {counted(summary['k'], 'feature')} by {titles[summary['selector']]}.",
+        f"equals: {counted(summary.k, 'feature')} by {titles[summary.selector]}.",
         f"Accuracy was estimated by nested cross-validation{cite('nested')}, which repeated that "
         "choice within each outer training fold. Its approximate 95% interval is a binomial one"
         f"{cite('interval')} on half the effective number of independent samples.",
     ]
-    if data["n_units"] < data["n_samples"]:
-        parts.append(f"Samples were split and shuffled in {data['n_units']} whole groups.")
-    if summary["p_value"] is not None:
-        within = " within batches" * bool(data["n_batches"])
+    if data.n_units < data.n_samples:
+        parts.append(f"Samples were split and shuffled in {data.n_units} whole groups.")
+    if summary.p_value is not None:
+        within = " within batches" * bool(data.n_batches)
+        within_folds = ", which for this test stayed within the folds" * data.shuffled_within_folds
         parts.append(
             f"The best candidate's cross-validated score was tested against "
-            f"{counted(settings['permutations'], 'permutation')} of the labels{within}, each "
-            f"analysed alike{cite('permutation')}. Each listed feature's Kruskal-Wallis statistic"
-            f"{cite('statistic')} was compared with those of all features under these "
+            f"{counted(settings.permutations, 'permutation')} of the labels{within}"
+            f"{within_folds}, each analysed alike{cite('permutation')}. "
+            "Each listed feature's Kruskal-Wallis statistic"
+            f"{cite('statistic')} was compared with those of all features under as many "
             f"permutations, and q values were adjusted over all features{cite('fdr')}, with p = 1 "
             "for those not listed."
         )
@@ -101,11 +124,26 @@ def methods(summary: dict[str, Any], record: Record) -> tuple[str, list[str]]:
     return " ".join(filter(None, parts)), used
 
 
+def _steps(data: Description, cite: Callable[[str], str]) -> list[str]:
+    """A sentence on the steps that were applied once, and one on those learned in the folds."""
+    sentences = []
+    for in_folds in (False, True):
+        titles = [step.title + cite(step.name) for step in data.steps if step.in_folds == in_folds]
+        if titles and in_folds:
+            sentences.append(
+                f"The values were {', then '.join(titles)}, as learned from each training fold "
+                "alone, and from all the samples for the final model."
+            )
+        elif titles:
+            sentences.append(f"Each sample's values were first {', then '.join(titles)}.")
+    return sentences
+
+
 def _short(citation: str) -> str:
     """Up to its year."""
     return citation[: next(i for i, c in enumerate(citation) if c.isdigit()) + 4]
 
 
-def _sizes(k: list[int], data: Record) -> str:
-    sizes = sorted({min(size, data["n_features"]) for size in k})
+def _sizes(k: list[int], data: Description) -> str:
+    sizes = sorted({min(size, data.n_features) for size in k})
     return ", ".join(map(str, sizes)) if len(sizes) <= 12 else f"{sizes[0]} to {sizes[-1]}"

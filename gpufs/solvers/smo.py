@@ -5,6 +5,8 @@ is each row's label minus w.x. Pairs are chosen by second-order gain (Fan, Chen 
 Rows of the Gram matrix are cached, and brought up to date only when they are used.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gpufs.backend import Array
@@ -16,6 +18,23 @@ LEAST_CURVATURE = 1e-12
 BETA, LOWER, UPPER, RESIDUAL, NORM = range(5)  # the rows of `state`
 
 
+class Columns(NamedTuple):
+    """The rows of `Z` that the SVM now has, and how it came by them."""
+
+    members: Array
+    changes: Array  # a column's number as it enters, and its complement as it leaves
+    n_changes: int  # that have been made so far
+
+
+class Cache(NamedTuple):
+    """Rows of the Gram matrix, in `n_lines` lines and a spare one."""
+
+    lines: Array
+    owners: Array  # the row in each line
+    seen: Array  # how many changes each line has seen
+    n_lines: int
+
+
 @routine
 def _key(value: float, row: int) -> np.int64:
     """An integer that sorts as the value does, so that an arg-max is a plain maximum."""
@@ -24,14 +43,10 @@ def _key(value: float, row: int) -> np.int64:
 
 
 @routine
-def _fetch(Z: Array, n: int, i: int, line: int, columns: Array, cache: Array) -> None:
-    """Put row `i` of the Gram matrix of the present columns in the cache's `line`.
-
-    `columns` is (members, changes, changes so far); `cache` is (lines, their rows, the changes
-    that each has seen). A change is a column's number, or its complement for one that leaves.
-    """
-    members, changes, n_changes = columns
-    lines, owners, seen = cache
+def _fetch(Z: Array, n: int, i: int, line: int, columns: Columns, cache: Cache) -> None:
+    """Put row `i` of the Gram matrix of the present columns in the cache's `line`."""
+    members, changes, n_changes = columns.members, columns.changes, columns.n_changes
+    lines, owners, seen = cache.lines, cache.owners, cache.seen
     row, start = lines[line * n : (line + 1) * n], seen[line]
     if owners[line] == i and start == n_changes:
         return
@@ -50,12 +65,10 @@ def _fetch(Z: Array, n: int, i: int, line: int, columns: Array, cache: Array) ->
 
 
 @routine
-def solve(
-    Z: Array, n: int, state: Array, columns: Array, cache: Array, n_lines: int, tol: float
-) -> float:
+def solve(Z: Array, n: int, state: Array, columns: Columns, cache: Cache, tol: float) -> float:
     """Improve `state` until no pair breaks optimality by over `tol`, and return the intercept."""
     beta, lower, upper = state[BETA], state[LOWER], state[UPPER]
-    residual, norm = state[RESIDUAL], state[NORM]
+    residual, norm, n_lines = state[RESIDUAL], state[NORM], cache.n_lines
     rising = NO_KEY
     for t in share(n):
         rising = max(rising, _key(residual[t], t) if beta[t] < upper[t] else NO_KEY)
@@ -63,7 +76,7 @@ def solve(
         i = team_max_key(rising) & ROW_BITS
         line = i if i < n_lines else i % n_lines
         _fetch(Z, n, i, line, columns, cache)
-        first = cache[0][line * n : (line + 1) * n]
+        first = cache.lines[line * n : (line + 1) * n]
         top, own_norm = residual[i], norm[i]
         widest = best = NO_KEY
         for t in share(n):
@@ -77,7 +90,7 @@ def solve(
         other = j if j < n_lines else j % n_lines
         other = n_lines if other == line else other  # the spare line
         _fetch(Z, n, j, other, columns, cache)
-        second = cache[0][other * n : (other + 1) * n]
+        second = cache.lines[other * n : (other + 1) * n]
         curvature = max(own_norm + norm[j] - 2 * first[j], LEAST_CURVATURE)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
         step = min((top - residual[j]) / curvature, min(room_i, room_j))

@@ -91,7 +91,17 @@ class Chain:
     def split(self) -> tuple["Chain", "Chain"]:
         """The leading steps that learn nothing, and the rest."""
         n = next((i for i, step in enumerate(self.steps) if step.learns), len(self.steps))
-        return Chain(self.steps[:n], self.names[:n]), Chain(self.steps[n:], self.names[n:])
+        return self.first(n), self.after(n)
+
+    def first(self, n_steps: int) -> "Chain":
+        return Chain(self.steps[:n_steps], self.names[:n_steps])
+
+    def after(self, n_steps: int) -> "Chain":
+        return Chain(self.steps[n_steps:], self.names[n_steps:])
+
+    def described(self) -> str:
+        """What completes "The values are ..."."""
+        return ", then ".join(step.title for step in self.steps)
 
     def parameters(self) -> list[dict[str, Any]]:
         """Each step's name and parameters, in the types of JSON."""

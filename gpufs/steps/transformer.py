@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from gpufs.backend import Array, device_of, to_host
 from gpufs.core.rows import Rows, State
@@ -16,6 +15,9 @@ from gpufs.errors import InputError, one_line
 from gpufs.names import numbered
 from gpufs.steps.step import Step
 from gpufs.steps.stored_forms import arrays_of, form_of, stages_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 ROUNDING = 1e-9  # results that differ by less than this share of their size are the same
 CONVERGENCE = 0.05  # an iterative solver may stop this far off, as a share of the results' spread
@@ -195,7 +197,9 @@ def _sources(fitted: Any, n_inputs: int, n_outputs: int) -> np.ndarray | None:
 
 
 @lru_cache(maxsize=4)
-def _placeholders(n_columns: int) -> pd.Index:
+def _placeholders(n_columns: int) -> "pd.Index":
+    import pandas as pd  # slow to import, and --help needs none
+
     return pd.Index([f"x{j}" for j in range(n_columns)], dtype=object)
 
 

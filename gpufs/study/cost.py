@@ -2,27 +2,38 @@
 
 from collections.abc import Sequence
 
-from gpufs.models import Classifier
+from gpufs.models import Model
 from gpufs.study.plan import Piece, Plan
 
 SELECTION_COST = 1.5  # for each cell of the table, method and resample
+STEP_COST = 15  # for each cell of the table and step that is learned
 
 
 def fit_cost(plan: Plan) -> float:
     """Of all the methods on one resample."""
-    return SELECTION_COST * len(plan.labels) * plan.n_features * len(plan.settings.methods)
+    return SELECTION_COST * len(plan.outcome) * plan.n_features * len(plan.settings.methods)
 
 
-def subset_cost(plan: Plan, models: Sequence[Classifier]) -> float:
-    """Of these classifiers on one subset of one fold."""
-    return sum(model.cost(len(plan.labels), plan.n_classes) for model in models)
+def steps_cost(plan: Plan) -> float:
+    """Of making one training fold's table."""
+    return STEP_COST * len(plan.outcome) * plan.n_features * len(plan.steps.steps)
+
+
+def subset_cost(plan: Plan, models: Sequence[Model]) -> float:
+    """Of these models on one subset of one fold."""
+    return sum(model.cost(len(plan.outcome), plan.outcome.n_strata) for model in models)
+
+
+def fold_cost(plan: Plan, models: Sequence[Model]) -> float:
+    """Of selecting in one fold that has a table of its own, and testing these models."""
+    selecting = (1 + plan.n_bags) * fit_cost(plan)
+    return steps_cost(plan) + selecting + len(plan.cells) * subset_cost(plan, models)
 
 
 def piece_cost(plan: Plan, piece: Piece) -> float:
-    """What `Computation` reports to `advance` for this piece, in all."""
-    settings, models = plan.settings, list(plan.settings.models.values())
-    if piece.permutation:
-        classifying = subset_cost(plan, models[: settings.signature])
-    else:
-        classifying = len(settings.protocols) * subset_cost(plan, models)
-    return plan.n_folds * ((1 + plan.n_bags) * fit_cost(plan) + plan.n_cells * classifying)
+    settings = plan.settings
+    if not piece.permutation:
+        models = list(settings.models.values())
+        return plan.n_folds * fold_cost(plan, len(settings.protocols) * models)
+    cost = fold_cost(plan, [plan.null_model] if plan.null_model else [])
+    return plan.n_folds * (cost - steps_cost(plan) if plan.fold_exchanges else cost)

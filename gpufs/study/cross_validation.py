@@ -1,188 +1,201 @@
-"""Works out pieces of a study: selection in every fold, its stability, and the classifiers."""
+"""`cross_validate`: in each training fold, learn the steps, select features and test models."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
-from gpufs.core.resamples import Purpose, Resamples
+from gpufs.backend import Device
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
-from gpufs.metrics import stability
-from gpufs.models import Classifier
+from gpufs.metrics.metric import Credit, Metric, Predictions
+from gpufs.models import Model, predict
+from gpufs.models.model import rows_of
 from gpufs.selection.ensemble import bagging
-from gpufs.study.cost import fit_cost, piece_cost, subset_cost
-from gpufs.study.held_out import Tested, held_out
-from gpufs.study.plan import Piece, Plan, Variant
+from gpufs.study.cost import fit_cost, steps_cost, subset_cost
+from gpufs.study.material import FoldTables, Prepared
+from gpufs.study.plan import Cell, Folds, Plan, Variant
 
-Outcome = dict[str, np.ndarray]  # of one piece; `Computation.outcomes` lists its arrays
-
-# Work is saved after each block, so time counts as memory: a CPU's block then takes a few seconds,
-# and a GPU's, which is far larger, is worked through far more quickly.
-BYTES_PER_SECOND = 50e6
+Advance = Callable[[float], object]  # hears the cost of each part of the work that is done
 
 
-class Computation:
-    def __init__(
-        self, plan: Plan, table: Table, advance: Callable[[float], object] = lambda cost: None
-    ) -> None:
-        self.plan, self.table, self.advance = plan, table, advance
-        ensembles = [variant.ensemble for variant in plan.variants]
-        self.resample_bytes = bagging.bytes_per_resample(table, ensembles)
-        self.resample_bytes += 8 * plan.n_bags * table.n_samples
+@dataclass(frozen=True)
+class Work:
+    """A plan, and the tables that it is carried out on."""
 
-    def outcomes(self, pieces: Sequence[Piece]) -> Iterator[dict[Piece, Outcome]]:
-        """Yield the pieces' arrays, for as many at once as fit in memory and in a few seconds.
+    plan: Plan
+    tables: FoldTables
+    advance: Advance = lambda cost: None
 
-        All pieces have measures of stability, each (n_cells,), and for a signature the
-        `balanced_accuracy` of its classifier. Those on the real labels add
-        `n_test` (n_folds,); `n_correct`, `balanced_correct` (n_protocols, n_classifiers, n_cells,
-        n_folds); `fold_size` (n_protocols, n_cells, n_folds); and the columns `chosen_*`.
-        """
+    @property
+    def device(self) -> Device:
+        return self.tables.device
 
-        def run(block: slice) -> dict[Piece, Outcome]:
-            return dict(zip(pieces[block], self._run(pieces[block]), strict=True))
+    @cached_property
+    def resample_bytes(self) -> float:
+        """The memory that selecting on one training fold takes."""
+        table = self.tables.whole.table
+        ensembles = [variant.ensemble for variant in self.plan.variants]
+        return bagging.bytes_per_resample(table, ensembles) + 8 * self.plan.n_bags * table.n_samples
 
-        seconds = sum(piece_cost(self.plan, piece) for piece in pieces) / len(pieces) / 1e9
-        piece_bytes = max(self.plan.n_folds * self.resample_bytes, seconds * BYTES_PER_SECOND)
-        return self.table.device.in_blocks(run, len(pieces), piece_bytes)
-
-    def _run(self, pieces: Sequence[Piece]) -> list[Outcome]:
-        plan, n_folds = self.plan, self.plan.n_folds
-        units = [plan.units_of(piece) for piece in pieces]
-        folds = Resamples.join([plan.folds(*pair) for pair in zip(pieces, units, strict=True)])
-
-        def draw(i: int) -> np.ndarray:
-            n, fold = divmod(i, n_folds)
-            return plan.bags(units[n], folds.counts[i], Purpose.FOLD_BAGS, *pieces[n], fold)
-
-        subsets = self.select(folds, draw)
-        outcomes = _by_piece(self.agreement(subsets))
-        real = np.array([not piece.permutation for piece in pieces])
-        jobs = [(real, self._on_real), (~real & plan.settings.signature, self._on_shuffled)]
-        for which, conclude in jobs:
-            if which.any():
-                rows = which.repeat(n_folds)
-                found = _by_piece(conclude(folds[rows], [own[rows] for own in subsets]))
-                for outcome, more in zip(compress(outcomes, which), found, strict=True):
-                    outcome |= more
-        for n, piece in enumerate(pieces):
-            if not piece.permutation:
-                in_folds = [own[n * n_folds : (n + 1) * n_folds] for own in subsets]
-                outcomes[n] |= _chosen(in_folds, [] if piece.repeat else self.on_all_rows)
-        return outcomes
-
-    def _on_real(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
-        """For cross-validations on the real labels, which the arrays' first axis runs over."""
-        settings, n_folds = self.plan.settings, self.plan.n_folds
-        candidates = [
-            part if protocol == "part" else whole[np.zeros(len(folds), int)]
-            for protocol in settings.protocols
-            for part, whole in zip(in_folds, self.on_all_rows, strict=True)
-        ]
-        tested = self._test(folds, candidates, list(settings.models.values()))
-
-        def by_piece(values: np.ndarray) -> np.ndarray:
-            """From (n, protocols * cells, all folds) to (pieces, protocols, n, cells, folds)."""
-            shape = (len(settings.protocols), self.plan.n_cells, len(folds) // n_folds, n_folds)
-            return values.reshape(len(values), *shape).transpose(3, 1, 0, 2, 4)
-
-        sizes = np.hstack([subsets.sizes for subsets in candidates], dtype=np.int32)
-        found = self._likeness(in_folds) | {
-            "n_test": np.count_nonzero(folds.counts == 0, axis=1).reshape(-1, n_folds),
-            "fold_size": by_piece(sizes.T[None])[:, :, 0],
-            "n_correct": by_piece(tested.n_correct),
-            "balanced_correct": by_piece(tested.balanced_correct),
-        }
-        if settings.signature:
-            part = found["balanced_correct"][:, settings.protocols.index("part"), 0]
-            found["balanced_accuracy"] = _summed_in_order(part)
-        return found
-
-    def _on_shuffled(self, folds: Resamples, in_folds: list[Subsets]) -> Outcome:
-        """Likewise for shuffled labels, whose accuracy only a signature needs."""
-        [balanced] = self._test(folds, in_folds, [self.plan.first_model]).balanced_correct
-        by_piece = balanced.reshape(len(balanced), -1, self.plan.n_folds).swapaxes(0, 1)
-        return {"balanced_accuracy": _summed_in_order(by_piece)}
-
-    def _test(
-        self, folds: Resamples, candidates: list[Subsets], models: Sequence[Classifier]
-    ) -> Tested:
-        cost = subset_cost(self.plan, models)
-        return held_out(self.table, folds, candidates, models, lambda n: self.advance(n * cost))
+    @cached_property
+    def _columns_on_all_rows(self) -> list[Subsets]:
+        uncounted = replace(self, advance=lambda cost: None)
+        return _select(uncounted, self.tables.whole.table, self.plan.all_rows(), self.plan.variants)
 
     @cached_property
     def on_all_rows(self) -> list[Subsets]:
-        plan, counts = self.plan, np.ones((1, self.table.n_samples), np.int32)
-        return self.select(
-            Resamples.of_classes(counts, plan.labels, plan.n_classes),
-            lambda _: plan.bags(plan.units, counts[0], Purpose.TABLE_BAGS),
-            counted=False,
-        )
+        """Each variant's subsets, with steps and selection both learned on every sample."""
+        return _as_features(self._columns_on_all_rows, self.tables.whole)
 
-    def select(
-        self, resamples: Resamples, draw: Callable[[int], np.ndarray], counted: bool = True,
-        variants: Sequence[Variant] = (),
-    ) -> list[Subsets]:  # fmt: skip
-        """The subsets of each variant, or of those given. `draw(i)` gives resample `i`'s bags."""
-        variants = variants or self.plan.variants
-        ensembles = list(dict.fromkeys(variant.ensemble for variant in variants))
-
-        def advance(n_fits: int) -> None:
-            self.advance(counted * n_fits * fit_cost(self.plan))
-
-        def run(block: slice) -> dict[bagging.Ensemble, Subsets]:
-            bags = np.empty((self.plan.n_bags, *resamples.counts[block].shape), np.int32)
-            for i in range(bags.shape[1] if len(bags) else 0):
-                bags[:, i] = draw(block.start + i)
-            finished = bagging.tallies(self.table, resamples[block], bags, ensembles, advance)
-            return {ensemble: tally.subsets(sizes) for ensemble, tally, sizes in finished}
-
-        blocks = list(self.table.device.in_blocks(run, len(resamples), self.resample_bytes))
-        return [Subsets.join([b[v.ensemble] for b in blocks]) for v in variants]
-
-    def agreement(self, subsets: list[Subsets]) -> Outcome:
-        """Among the folds of each cross-validation, (n_cross_validations, n_cells)."""
-        n_features, n_folds = self.plan.n_features, self.plan.n_folds
-        overlaps = np.hstack([own.overlaps(self.table.device, n_folds) for own in subsets])
-        return {m: stability.MEASURES[m](overlaps, n_features) for m in ("jaccard", "nogueira")}
-
-    def _likeness(self, subsets: list[Subsets]) -> Outcome:
-        """To the subsets from all rows and to the true features, (n_cross_validations, n_cells)."""
-        parts, n_folds, truth = [], self.plan.n_folds, self.plan.relevant
-        for folds, whole in zip(subsets, self.on_all_rows, strict=True):
-            rows = np.arange(len(folds)).reshape(-1, n_folds)
-            with_whole = np.pad(rows, ((0, 0), (0, 1)), constant_values=len(folds))
-            both = Subsets.join([folds, whole])
-            overlaps = both[with_whole.ravel()].overlaps(self.table.device, n_folds + 1)
-            measures = {"iati_all": stability.pairwise_jaccard(overlaps)[..., :-1, -1].mean(axis=2)}
-            if truth is not None:
-                hits = np.count_nonzero(both.inside & truth[both.features][:, None], axis=2)
-                matches = hits / (both.sizes + truth.sum() - hits)
-                measures["iati_truth_part"] = matches[rows].mean(axis=1)
-                measures["iati_truth_all"] = matches[with_whole[:, -1]]
-            measures["size"] = folds.sizes[rows].mean(axis=1)
-            parts.append(measures | {"zero_scored": folds.zero_scored[rows].mean(axis=1)})
-        return {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+    def tested_optimistically(
+        self, folds: Folds, models: Sequence[Model], metrics: Sequence[Metric]
+    ) -> list[Credit]:
+        """As `Validated.credits`, for the subsets of `on_all_rows`: only models are refitted."""
+        in_every_fold = np.zeros(len(folds), int)
+        subsets = [own[in_every_fold] for own in self._columns_on_all_rows]
+        return _credits(self, self.tables.whole.table, folds, subsets, models, metrics)
 
 
-def _by_piece(arrays: Outcome) -> list[Outcome]:
-    return [dict(zip(arrays, own, strict=True)) for own in zip(*arrays.values(), strict=True)]
+@dataclass(frozen=True)
+class Validated:
+    """The first axis of every array in it runs over the folds."""
+
+    subsets: list[Subsets]  # for each variant
+    credits: list[Credit]  # for each metric; the candidates are every cell, for each model in turn
+    predictions: Predictions | None  # where each fold was given one cell
 
 
-def _summed_in_order(by_fold: np.ndarray) -> np.ndarray:
-    """So that the array's layout, which varies with the block, changes no bit."""
-    return by_fold.cumsum(axis=-1)[..., -1]
+def cross_validate(
+    work: Work,
+    folds: Folds,
+    models: Sequence[Model] = (),
+    metrics: Sequence[Metric] = (),
+    cells: Sequence[Cell] | None = None,
+) -> Validated:
+    """Try all the plan's cells in every fold. Nothing is learned from a fold's other rows.
+
+    Or give `cells`, one for each fold. The result then has those as its one variant, and holds the
+    models' predictions with their decision values.
+    """
+    test_rows, real = rows_of(folds.tested)
+    numbers, subsets, credits, predicted = [], [], [], []
+    for sharing, prepared in work.tables.of(folds.training):
+        work.advance(steps_cost(work.plan))
+        table, own = prepared.table, folds.take(sharing)
+        if cells is None:
+            columns = _select(work, table, own, work.plan.variants)
+        else:
+            columns = [_select_cells(work, table, own, [cells[number] for number in sharing])]
+        if cells is not None and models:
+            rows = test_rows[sharing]
+            predicted.append(
+                predict(table, own.training, rows, columns[0], models, with_decisions=True)
+            )
+        numbers.append(sharing)
+        subsets.append(_as_features(columns, prepared))
+        credits.append(_credits(work, table, own, columns, models, metrics))
+        del table, prepared  # or two folds' tables would be held at once
+    if len(numbers) == 1 and not predicted:
+        return Validated(subsets[0], credits[0], None)
+
+    order = np.argsort(np.concatenate(numbers))
+    predictions = None
+    if predicted:
+        values = np.concatenate([_by_fold(part.values) for part in predicted])
+        decisions = np.concatenate([_by_fold(part.decisions) for part in predicted])
+        sources = np.take_along_axis(folds.training.sources, test_rows, axis=1)
+        outcome = folds.training.outcome
+        predictions = Predictions(outcome, sources, real, values[order], decisions[order])
+    return Validated(
+        [Subsets.join(parts)[order] for parts in zip(*subsets, strict=True)],
+        [Credit.of_folds(parts, order) for parts in zip(*credits, strict=True)],
+        predictions,
+    )
 
 
-def _chosen(in_folds: list[Subsets], on_all_rows: list[Subsets]) -> Outcome:
-    """One entry for each member of each largest subset. Folds count from 1; 0 is all rows."""
-    parts = []
-    for first_fold, variants in ((1, in_folds), (0, on_all_rows)):
-        for v, subsets in enumerate(variants):
-            row, place = np.nonzero(subsets.inside[:, -1])
-            feature, score = subsets.features[row, place], subsets.scores[row, place]
-            parts.append((np.full(len(row), v), row + first_fold, place + 1, feature, score))
-    names = ("chosen_variant", "chosen_fold", "chosen_rank", "chosen_index", "chosen_score")
-    return dict(zip(names, map(np.concatenate, zip(*parts, strict=True)), strict=True))
+def _select(work: Work, table: Table, folds: Folds, variants: Sequence[Variant]) -> list[Subsets]:
+    """Each variant's subsets of the table's columns."""
+    plan = work.plan
+    ensembles = list(dict.fromkeys(variant.ensemble for variant in variants))
+
+    def advance(n_fits: int) -> None:
+        work.advance(n_fits * fit_cost(plan))
+
+    def run(block: slice) -> dict[bagging.Ensemble, Subsets]:
+        training = folds.training[block]
+        bags = np.empty((plan.n_bags, *training.counts.shape), np.int32)
+        for place, draw in enumerate(folds.bags[block] if plan.n_bags else ()):
+            bags[:, place] = draw()
+        finished = bagging.tallies(table, training, bags, ensembles, advance)
+        return {ensemble: tally.subsets(sizes) for ensemble, tally, sizes in finished}
+
+    blocks = list(work.device.in_blocks(run, len(folds), work.resample_bytes))
+    return [Subsets.join([block[variant.ensemble] for block in blocks]) for variant in variants]
+
+
+def _select_cells(work: Work, table: Table, folds: Folds, cells: Sequence[Cell]) -> Subsets:
+    """One subset for each fold: that of its own cell."""
+    needed = list(dict.fromkeys(cell.variant for cell in cells))
+    found = _select(work, table, folds, [work.plan.variants[variant] for variant in needed])
+    by_variant = dict(zip(needed, found, strict=True))
+    return Subsets.join(
+        [by_variant[cell.variant][n : n + 1].at_size(cell.size) for n, cell in enumerate(cells)]
+    )
+
+
+def _as_features(subsets: Sequence[Subsets], prepared: Prepared) -> list[Subsets]:
+    """From subsets of a table's columns to subsets of the study's features."""
+    return [replace(own, features=prepared.features[own.features]) for own in subsets]
+
+
+def _credits(
+    work: Work,
+    table: Table,
+    folds: Folds,
+    subsets: Sequence[Subsets],
+    models: Sequence[Model],
+    metrics: Sequence[Metric],
+) -> list[Credit]:
+    """Predictions are scored as they come, since all of them would be large."""
+    if not models or not metrics:
+        return []
+    training = folds.training
+    test_rows, real = rows_of(folds.tested)
+    sources = np.take_along_axis(training.sources, test_rows, axis=1)
+    by_variant: dict[int, list[Credit]] = {}
+    for group in _groups(table, subsets, len(models) * test_rows.shape[1]):
+        fold = np.tile(np.arange(len(folds)), len(group))
+        joined = Subsets.join([subsets[variant] for variant in group])
+        predicted = predict(table, training[fold], test_rows[fold], joined, models)
+        for variant, values in zip(group, np.split(predicted.values, len(group), 1), strict=True):
+            predictions = Predictions(training.outcome, sources, real, _by_fold(values))
+            by_variant[variant] = [metric.credit(predictions) for metric in metrics]
+        work.advance(len(joined) * joined.n_sizes * subset_cost(work.plan, models))
+    in_order = [by_variant[variant] for variant in range(len(subsets))]
+    return [_side_by_side(parts, len(models)) for parts in zip(*in_order, strict=True)]
+
+
+def _by_fold(values: np.ndarray | None) -> np.ndarray:
+    """From (n_models, n_folds, n_sizes, ...) to (n_folds, n_models * n_sizes, ...)."""
+    assert values is not None
+    return values.swapaxes(0, 1).reshape(values.shape[1], -1, *values.shape[3:])
+
+
+def _side_by_side(variants: Sequence[Credit], n_models: int) -> Credit:
+    """The variants' candidates as one axis, which runs over the cells within each model."""
+    n_folds, _, n_parts = variants[0].earned.shape
+    by_model = [credit.earned.reshape(n_folds, n_models, -1, n_parts) for credit in variants]
+    earned = np.concatenate(by_model, axis=2).reshape(n_folds, -1, n_parts)
+    return Credit(earned, variants[0].possible)
+
+
+def _groups(table: Table, subsets: Sequence[Subsets], n_answers: int) -> Iterator[list[int]]:
+    """Variants with as many sizes run together, as far as memory allows."""
+    for n_sizes in dict.fromkeys(own.n_sizes for own in subsets):
+        alike = [variant for variant, own in enumerate(subsets) if own.n_sizes == n_sizes]
+        widest = max(subsets[variant].features.shape[1] for variant in alike)
+        fold_bytes = n_sizes * (2 * widest + 8 * n_answers) + 32 * table.n_samples
+        step = max(1, table.device.memory // (16 * len(subsets[0]) * fold_bytes))
+        yield from (alike[start : start + step] for start in range(0, len(alike), step))

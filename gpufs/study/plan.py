@@ -1,18 +1,23 @@
 """What a study will do on one dataset: its variants, its pieces and their resamples."""
 
-from copy import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from gpufs.core.outcome import Classes
-from gpufs.core.resamples import Purpose, Resamples, Units, stream
+from gpufs.core.outcome import Outcome
+from gpufs.core.resamples import Exchanges, Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
-from gpufs.models import Classifier
+from gpufs.models import Model
 from gpufs.selection.ensemble.bagging import MATCHED, Ensemble
+from gpufs.steps.chain import Chain
+from gpufs.study.material import Material
 from gpufs.study.settings import Settings
 
 ENOUGH_LABELLINGS = 100
+ENOUGH_WITHIN_FOLDS = 1000
 AUTO = "auto"  # stands for k where the method chooses the size
 
 
@@ -31,137 +36,242 @@ class Variant(NamedTuple):
         return (MATCHED,) if self.ensemble.matched else tuple(self.ensemble.k)
 
 
+class Cell(NamedTuple):
+    """One variant at one size."""
+
+    variant: int  # its place among the plan's variants
+    size: int  # and among that variant's sizes
+
+
 class Piece(NamedTuple):
     """One cross-validation, which depends on no other."""
 
-    permutation: int  # 0 for the real labels
+    permutation: int  # 0 for the real outcome
     repeat: int
 
 
-SIGNATURE_PIECE = Piece(-1, 0)  # all that a signature needs beside the other pieces
+@dataclass(frozen=True)
+class Samples:
+    """All that decides how the samples are split and shuffled."""
+
+    outcome: Outcome
+    groups: np.ndarray | None = None
+    batches: np.ndarray | None = None
+    copies: np.ndarray | None = None  # near-duplicates share a number
 
 
+@dataclass(frozen=True)
+class Folds:
+    """Training folds, the rows that each is tested on, and the bags of each."""
+
+    training: Resamples
+    tested: np.ndarray  # (n_folds, n_samples) bool
+    bags: Sequence[Callable[[], np.ndarray]]  # each draws its fold's (n_bags, n_samples) counts
+
+    @classmethod
+    def join(cls, parts: Sequence["Folds"]) -> "Folds":
+        training = Resamples.join([part.training for part in parts])
+        tested = np.concatenate([part.tested for part in parts])
+        return cls(training, tested, [draw for part in parts for draw in part.bags])
+
+    def __len__(self) -> int:
+        return len(self.training)
+
+    def take(self, numbers: np.ndarray) -> "Folds":
+        bags = [self.bags[number] for number in numbers]
+        return Folds(self.training[numbers], self.tested[numbers], bags)
+
+
+@dataclass(frozen=True)
 class Plan:
-    """`labels` are codes; `class_names` and `name` serve the messages in `warnings`.
+    settings: Settings
+    name: str
+    n_features: int
+    samples: Samples
+    steps: Chain  # that each training fold learns
+    null_model: Model | None = None  # to be scored on shuffled outcomes too
 
-    Samples that share a number in `copies` are near-duplicates.
-    """
-
-    def __init__(
-        self, settings: Settings, name: str, n_features: int, labels: np.ndarray,
-        class_names: list[str], groups: np.ndarray | None = None,
-        batches: np.ndarray | None = None, relevant: np.ndarray | None = None,
-        copies: np.ndarray | None = None,
-    ) -> None:  # fmt: skip
-        self.settings, self.name, self.n_features = settings, name, n_features
-        self.labels, self.n_classes, self.relevant = labels, len(class_names), relevant
-        self.groups, self.batches, self.units = groups, batches, Units(labels, groups)
-        # A patient's samples of one class may be replicates, so they move as one if that leaves
-        # enough labellings. Otherwise only known `copies` do.
-        self.exchanges = self.units.exchanges(batches, np.zeros_like(labels))
-        if self.exchanges.count() < ENOUGH_LABELLINGS:
-            self.exchanges = self.units.exchanges(batches, copies)
-        self.warnings: list[str] = []
-        self.n_folds = self._usable_folds(class_names)
-        self.variants = self._variants()
-        self.n_bags = max(variant.ensemble.bags.stop for variant in self.variants)
-        self.pieces = [Piece(0, repeat) for repeat in range(settings.repeats)]
-        self.pieces += [Piece(1 + n, 0) for n in range(settings.permutations)]
-        self.pieces += [SIGNATURE_PIECE] * settings.signature
-        ends = np.cumsum([len(variant.k) for variant in self.variants])
-        self.n_cells = int(ends[-1])  # a cell is one variant at one size
-        self.cells = [slice(e - len(v.k), e) for v, e in zip(self.variants, ends, strict=True)]
-
-    @property
-    def first_model(self) -> Classifier:
-        """The one that a signature uses."""
-        return next(iter(self.settings.models.values()))
-
-    @property
-    def is_candidate(self) -> np.ndarray:
-        """(n_cells,): whether a signature may be this variant at this size."""
-        return np.array([not variant.bag for variant in self.variants for _ in variant.k])
-
-    def locate(self, cell: int) -> tuple[int, int]:
-        """A cell's variant, and its place among that variant's sizes."""
-        v = next(v for v, cells in enumerate(self.cells) if cell < cells.stop)
-        return v, int(cell - self.cells[v].start)
-
-    def labels_of(self, permutation: int) -> np.ndarray:
-        if not permutation:
-            return self.labels
-        rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
-        return self.labels[self.exchanges.shuffled(rng)]
-
-    def shuffled(self, permutation: int) -> "Plan":
-        """This plan, with a permutation's labels in place of the real ones."""
-        plan = copy(self)
-        plan.units = self.units_of(Piece(permutation, 0))
-        plan.labels = plan.units.labels
+    @classmethod
+    def of(cls, settings: Settings, material: Material) -> "Plan":
+        """Checks, once, that the study can be run on this outcome and these samples."""
+        data, outcome = material.data, material.outcome
+        for name, part in (settings.methods | settings.models).items():
+            if not isinstance(outcome, part.outcomes):
+                taken = " or ".join(kind.noun for kind in part.outcomes)
+                raise InputError(f"{name} takes {taken}, not {outcome.noun}. Choose another.")
+        samples = Samples(outcome, data.groups, data.batch)
+        plan = cls(settings, data.name, len(material.features), samples, material.steps)
+        if plan.units.n_units < 2:
+            raise InputError(f"{data.name} has one group, which can't be split into folds.")
         return plan
 
-    def units_of(self, piece: Piece) -> Units:
-        if not piece.permutation:
-            return self.units
-        return Units(self.labels_of(piece.permutation), self.groups)
+    @property
+    def outcome(self) -> Outcome:
+        return self.samples.outcome
 
-    def folds(self, piece: Piece, units: Units | None = None) -> Resamples:
-        units = units or self.units_of(piece)
-        counts = units.folds(self.n_folds, stream(self.settings.seed, Purpose.FOLDS, *piece))
-        return self.resamples(counts, units.labels)
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.outcome.strata, self.samples.groups)
 
-    def resamples(self, counts: np.ndarray, labels: np.ndarray) -> Resamples:
-        return Resamples.of(
-            counts, Classes.numbered(np.arange(self.n_classes), self.n_classes), labels
-        )
+    @property
+    def unit_name(self) -> str:
+        return "sample" if self.samples.groups is None else "group"
 
-    def bags(self, units: Units, counts: np.ndarray, purpose: Purpose, *key: int) -> np.ndarray:
-        rng = stream(self.settings.seed, purpose, *key)
-        return units.bags(counts > 0, self.n_bags, self.settings.resample, rng)
+    @property
+    def n_folds(self) -> int:
+        return min(self.settings.folds, self.units.n_units)
 
-    def _usable_folds(self, class_names: list[str]) -> int:
-        wanted, n_units = self.settings.folds, self.units.n_units
-        unit = "sample" if self.groups is None else "group"
-        if n_units < 2:
-            raise InputError(f"{self.name} has one group, which can't be split into folds.")
-        if wanted > n_units:
-            self.warnings.append(
-                f"{self.name} has {n_units} {unit}s, so it gets {n_units} folds, not {wanted}."
-            )
-        n_folds, sizes = min(wanted, n_units), self.units.holds.sum(axis=0)
-        if self.settings.signature and sizes.min() < 2:
-            raise InputError(
-                f"Class {class_names[sizes.argmin()]!r} has one {unit}, and a signature needs two "
-                "or more of each. Leave it out with classes=."
-            )
-        small = [
-            f"{name!r} ({n})" for name, n in zip(class_names, sizes, strict=True) if n < wanted
-        ]
-        if small:
-            self.warnings.append(
-                f"{self.name}: {'class' if len(small) == 1 else 'classes'} {', '.join(small)} "
-                f"{'has' if len(small) == 1 else 'have'} fewer {unit}s than the {wanted} folds, "
-                "so some folds test none, and the balanced accuracy is rough."
-            )
-        return n_folds
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        real = [Piece(0, repeat) for repeat in range(self.settings.repeats)]
+        return real + [Piece(1 + n, 0) for n in range(self.settings.permutations)]
 
-    def _variants(self) -> list[Variant]:
+    @cached_property
+    def variants(self) -> list[Variant]:
         settings, k = self.settings, self.settings.k
         if k != MATCHED:
-            ranks = any(not method.chooses_size for method in settings.methods.values())
-            if ranks and max(k) > self.n_features:
-                self.warnings.append(
-                    f"{self.name} has {self.n_features} features, so k stops there, "
-                    f"not at {max(k)}."
-                )
             k = tuple(sorted({min(size, self.n_features) for size in k}))
         alone = k if k == MATCHED else (min(settings.single_bag_k, self.n_features),)
         variants = []
         for name, method in settings.methods.items():
-            for n in settings.bags:
-                ensemble = Ensemble(method, range(n), k, settings.aggregate)
-                variants.append(Variant(name, n, 0, ensemble))
+            for n_bags in settings.bags:
+                ensemble = Ensemble(method, range(n_bags), k, settings.aggregate)
+                variants.append(Variant(name, n_bags, 0, ensemble))
             for bag in range(settings.single_bags):
                 ensemble = Ensemble(method, range(bag, bag + 1), alone, settings.aggregate)
                 variants.append(Variant(name, 1, bag + 1, ensemble))
         return variants
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        sizes = [len(variant.k) for variant in self.variants]
+        return [Cell(variant, size) for variant, n in enumerate(sizes) for size in range(n)]
+
+    @cached_property
+    def n_bags(self) -> int:
+        return max(variant.ensemble.bags.stop for variant in self.variants)
+
+    @cached_property
+    def exchanges(self) -> Exchanges:
+        return self.units.exchanges(self.samples.batches, self._ties)
+
+    @cached_property
+    def _ties(self) -> np.ndarray | None:
+        """A patient's samples of one class may be replicates, so they move as one in a shuffle.
+
+        If that leaves too few labellings, only known copies do.
+        """
+        all_tied = np.zeros(len(self.outcome), np.int32)
+        n_labellings = self.units.exchanges(self.samples.batches, all_tied).count()
+        return all_tied if n_labellings >= ENOUGH_LABELLINGS else self.samples.copies
+
+    @cached_property
+    def fold_exchanges(self) -> Exchanges | None:
+        """Shuffles within the first repeat's folds, where they spare learning the steps anew.
+
+        The folds stay stratified, so they serve every such shuffle, and so do their tables.
+        """
+        if not self.steps or self.steps.uses_outcome:
+            return None
+        blocks = self.folds(Piece(0, 0)).tested.argmax(axis=0)
+        if self.samples.batches is not None:
+            blocks += self.n_folds * np.unique(self.samples.batches, return_inverse=True)[1]
+        exchanges = self.units.exchanges(blocks, self._ties)
+        return exchanges if exchanges.count() >= ENOUGH_WITHIN_FOLDS else None
+
+    def sources(self, permutation: int, exchanges: Exchanges | None = None) -> np.ndarray:
+        """For each sample, the row whose outcome this permutation gives it."""
+        if not permutation:
+            return np.arange(len(self.outcome))
+        rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
+        return (exchanges or self.exchanges).shuffled(rng)
+
+    def shuffled(self, permutation: int) -> "Plan":
+        """This plan, with a permutation's outcome in place of the real one."""
+        outcome = self.outcome.take(self.sources(permutation))
+        return replace(self, samples=replace(self.samples, outcome=outcome))
+
+    def folds(self, piece: Piece) -> Folds:
+        shared = self.fold_exchanges if piece.permutation else None
+        sources = self.sources(piece.permutation, shared)
+        units = self._units_with(sources) if piece.permutation else self.units
+        if shared:
+            counts = self.folds(Piece(0, 0)).training.counts
+        else:
+            counts = units.folds(self.n_folds, self._stream(Purpose.FOLDS, *piece))
+        bags = self._bags(units, counts, Purpose.FOLD_BAGS, piece)
+        return Folds(Resamples.of(counts, self.outcome, sources), counts == 0, bags)
+
+    def inner_folds(self, inside: np.ndarray, key: tuple[int, ...]) -> Folds:
+        """Within the samples marked `inside`. The key tells this cross-validation from others."""
+        counts = self.units.folds(self.n_folds, self._stream(Purpose.INNER_FOLDS, *key), inside)
+        bags = self._bags(self.units, counts, Purpose.INNER_BAGS, key)
+        return Folds(Resamples.of(counts, self.outcome), inside & (counts == 0), bags)
+
+    def halves(self, piece: Piece) -> Folds:
+        """Two that share no sample."""
+        sources = self.sources(piece.permutation)
+        units = self._units_with(sources) if piece.permutation else self.units
+        counts = units.folds(2, self._stream(Purpose.HALVES, *piece))
+        bags = self._bags(units, counts, Purpose.HALF_BAGS, piece)
+        return Folds(Resamples.of(counts, self.outcome, sources), counts == 0, bags)
+
+    def all_rows(self) -> Folds:
+        """One training fold that holds every sample."""
+        counts = np.ones((1, len(self.outcome)), np.int32)
+        bags = self._bags(self.units, counts, Purpose.TABLE_BAGS, (0, 0))
+        return Folds(Resamples.of(counts, self.outcome), counts == 0, bags)
+
+    def _units_with(self, sources: np.ndarray) -> Units:
+        return Units(self.outcome.strata[sources], self.samples.groups)
+
+    def _stream(self, purpose: Purpose, *key: int) -> np.random.Generator:
+        return stream(self.settings.seed, purpose, *key)
+
+    def _bags(
+        self, units: Units, counts: np.ndarray, purpose: Purpose, key: tuple[int, ...]
+    ) -> list[Callable[[], np.ndarray]]:
+        """Bags are drawn only when they are needed, since those of all folds would be large."""
+
+        def of_fold(fold: int) -> Callable[[], np.ndarray]:
+            def draw() -> np.ndarray:
+                rng = self._stream(purpose, *key, fold)
+                return units.bags(counts[fold] > 0, self.n_bags, self.settings.resample, rng)
+
+            return draw
+
+        return [of_fold(fold) for fold in range(len(counts))]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the data leave no room for what the settings ask."""
+        found = [self._on_folds(), self._on_small_strata(), self._on_sizes()]
+        return [message for message in found if message]
+
+    def _on_folds(self) -> str:
+        wanted, n_units = self.settings.folds, self.units.n_units
+        if wanted <= n_units:
+            return ""
+        return (
+            f"{self.name} has {n_units} {self.unit_name}s, so it gets {n_units} folds, "
+            f"not {wanted}."
+        )
+
+    def _on_small_strata(self) -> str:
+        wanted = self.settings.folds
+        sizes = zip(self.outcome.stratum_names, self.units.per_stratum(), strict=True)
+        small = [f"{name!r} ({size})" for name, size in sizes if size < wanted]
+        if not small:
+            return ""
+        noun, verb = ("class", "has") if len(small) == 1 else ("classes", "have")
+        return (
+            f"{self.name}: {noun} {', '.join(small)} {verb} fewer {self.unit_name}s than the "
+            f"{wanted} folds, so some folds test none, and the balanced accuracy is rough."
+        )
+
+    def _on_sizes(self) -> str:
+        k = self.settings.k
+        ranks = any(not method.chooses_size for method in self.settings.methods.values())
+        if k == MATCHED or not ranks or max(k) <= self.n_features:
+            return ""
+        return f"{self.name} has {self.n_features} features, so k stops there, not at {max(k)}."

@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from gpufs.backend import DEVICES
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import RESAMPLINGS
 from gpufs.errors import InputError, unknown
-from gpufs.models import CLASSIFIERS, Classifier
+from gpufs.models import MODELS, Model
 from gpufs.models.library import Custom
 from gpufs.names import make_unique
 from gpufs.parameters import (
@@ -24,6 +25,8 @@ from gpufs.selection import METHODS
 from gpufs.selection.ensemble.bagging import MATCHED
 from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selection.method import Method
+from gpufs.steps import STEPS
+from gpufs.steps.chain import Chain
 
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
@@ -31,8 +34,8 @@ PAPERS = ("all_vs_part", "synthetic", "bagging")
 SIGNATURE = {  # the keys of +experiment=signature and of `find_signature`
     "name": "signature",
     "signature": True,
-    "selectors": ["stable", "moderated_f", "l1svm"],
-    "classifiers": ["dlda"],
+    "selectors": list(Classes.default_selectors),
+    "classifiers": [Classes.default_model],
     "k": [1, 2, 5, 10, 20, 50, 100],
     "folds": 5,
     "permutations": 999,
@@ -76,15 +79,16 @@ class Settings:
     classes: Any = _text_key(DATA, None, "keep only these classes")
     orientation: Any = _text_key(DATA, None, "samples_in_rows or samples_in_columns, if in doubt")
     decimal: Any = _text_key(DATA, None, "point or comma, if the numbers leave that open")
-    transform: Any = _text_key(DATA, None, "log2 or log_cpm")
+    transform: Any = _key(DATA, None, f"steps, learned in each training fold: {', '.join(STEPS)}")
     validate: Any = _text_key(DATA, None, "another cohort's file, to apply the signature to")
     validate_samples: Any = _text_key(DATA, None, "that cohort's sample sheet")
+    model: Any = _text_key(DATA, None, "a saved model.json, to apply to data")
     download: bool = _key(DATA, False, "fetch the known sets that are not embedded")
     mean: float = _key(DATA, 0.0, "the mean of the synthetic sets' features")
     spread: float = _key(DATA, 0.1, "their standard deviation")
 
     selectors: tuple[str, ...] = _key(STUDY, ("fisher",), f"any of {', '.join(METHODS)}")
-    classifiers: Any = _key(STUDY, ("nb", "knn", "svm"), f"any of {', '.join(CLASSIFIERS)}")
+    classifiers: Any = _key(STUDY, ("nb", "knn", "svm"), f"any of {', '.join(MODELS)}")
     k: Any = _key(STUDY, "1..100", "sizes: one, a list, a range, or matched (to cfs and fcbf)")
     bags: tuple[int, ...] = _key(STUDY, (0,), "0 is the plain selector, 1 one bag, more a vote")
     protocols: tuple[str, ...] = _key(
@@ -114,7 +118,8 @@ class Settings:
     shard: int = _key(RUN, 0, "which of them to run; all, unless this is given")
 
     methods: dict[str, Method] = field(default_factory=dict)
-    models: dict[str, Classifier] = field(default_factory=dict)
+    models: dict[str, Model] = field(default_factory=dict)
+    steps: Chain = field(default_factory=Chain)
 
     @classmethod
     def parse(cls, keys: Mapping[str, Any]) -> "Settings":
@@ -169,6 +174,11 @@ class Settings:
             raise InputError("validate= applies a signature. Add signature=true.")
         if self.validate_samples is not None and self.validate is None:
             raise InputError("validate_samples= is the sheet of a cohort. Add validate=FILE.")
+        if self.model is not None:
+            raise InputError(
+                "model= applies a saved model to one file, and runs no study. Leave out -m and "
+                "shards=; in Python, use gpufs.load_model(path).predict(data)."
+            )
         if self.signature and ("part" not in self.protocols or not self.classifiers):
             raise InputError("A signature needs a classifier, and part among the protocols.")
 
@@ -184,12 +194,34 @@ class Settings:
             elif entry in estimators:
                 self.models[entry] = Custom(estimators[entry])
             else:
-                check_choice("classifier", entry, CLASSIFIERS)
-                self.models[entry] = tuned.get(entry) or CLASSIFIERS[entry]()
+                check_choice("classifier", entry, MODELS)
+                self.models[entry] = tuned.get(entry) or MODELS[entry]()
         self.classifiers = tuple(self.models)
+        entries = as_tuple("transform", self.transform, may_be_empty=True)
+        named = [entry for entry in entries if isinstance(entry, str)]
+        steps = [
+            estimators.get(entry, entry) if isinstance(entry, str) else entry for entry in entries
+        ]
+        self.steps = Chain.parse(steps, {name: tuned[name] for name in tuned if name in STEPS})
+        self.transform = list(self.steps.names) or None
         for name in estimators:
-            if name not in self.models:
+            if name not in self.models and name not in named:
                 raise unknown("key", name, defaults())
+
+    @classmethod
+    def recorded(cls, keys: Mapping[str, Any]) -> "Settings":
+        """The keys that results hold, as they are: nothing is checked, and no part is built."""
+        return cls(**{name: value for name, value in keys.items() if name in _own_keys()})
+
+    @property
+    def fairest_protocol(self) -> str:
+        """PART, if it is among the protocols."""
+        return "part" if "part" in self.protocols else "all"
+
+    @property
+    def parts(self) -> list[object]:
+        """The methods, models and steps in use."""
+        return [*self.methods.values(), *self.models.values(), *self.steps.steps]
 
     def section(self, section: str) -> dict[str, Any]:
         return {key: getattr(self, key) for key in keys_in(section)}
@@ -214,13 +246,17 @@ def defaults() -> dict[str, Any]:
     return own | {name: asdict(kind()) for name, kind in _tunable().items()}
 
 
+def _own_keys() -> set[str]:
+    return {key.name for key in fields(Settings) if key.metadata}
+
+
 def _tunable() -> dict[str, Any]:
-    return {**METHODS, **CLASSIFIERS}
+    return {**METHODS, **MODELS, **STEPS}
 
 
 def _sort_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings' own keys and the others, with "l1svm.C" nested under "l1svm"."""
-    names = {key.name for key in fields(Settings) if key.metadata}
+    names = _own_keys()
     own = {key: value for key, value in keys.items() if key in names}
     rest = {key: value for key, value in keys.items() if key not in names and "." not in key}
     for key in keys:

@@ -1,69 +1,68 @@
 """The datasets that a study names, all loaded before any long work starts."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 from gpufs.data import Dataset, Unavailable
-from gpufs.data.cohort import Cohort, load_cohort
 from gpufs.errors import InputError
 from gpufs.loading import load
 from gpufs.names import make_unique
+from gpufs.study.material import Material
 from gpufs.study.settings import DATA, Settings
 
+_NOT_FOR_READING = ("data", "transform", "validate", "validate_samples", "model")
 
-class Sources(NamedTuple):
-    datasets: list[Dataset]
-    left_out: list[dict[str, str]]  # the name and reason of each set that is not at hand
-    cohort: Cohort | None  # to validate a signature on
+
+@dataclass(frozen=True)
+class Absence:
+    """A dataset that has no results."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Sources:
+    materials: list[Material]
+    left_out: list[Absence]  # the sets that are not at hand
 
 
 def load_all(settings: Settings) -> Sources:
     """A list within `data` names a set and its stand-ins: the first at hand is used."""
-    entries = _entries(settings.data)
+    entries = entries_of(settings.data)
     if not entries:
         raise InputError("No data is given. Add data=FILE, or a built-in set such as data=colon.")
-    if settings.signature and len(entries) > 1:
-        raise InputError(
-            "A signature is of one set. Sweep several with -m data=a,b, or compare selectors on "
-            "them with +experiment=compare."
-        )
-    datasets, left_out = _at_hand(entries, settings)
-    names = make_unique(data.name for data in datasets)
-    datasets = [
-        data if data.name == name else replace(data, name=name)
-        for data, name in zip(datasets, names, strict=True)
-    ]
-    if settings.validate is None:
-        return Sources(datasets, left_out, None)
-    cohort = load_cohort(settings.validate, datasets[0], settings.validate_samples)
-    return Sources(datasets, left_out, cohort)
-
-
-def _at_hand(entries: list[Any], settings: Settings) -> tuple[list[Dataset], list[dict[str, str]]]:
-    datasets, left_out = [], []
+    materials, left_out = [], []
     for entry in entries:
-        for source in _entries(entry):
+        for source in entries_of(entry):
             try:
-                datasets.append(_load(source, settings))
+                materials.append(Material.of(_load(source, settings), settings.steps))
                 break
             except Unavailable as error:
-                left_out.append({"name": str(source), "reason": str(error)})
-    if not datasets:
-        raise Unavailable(left_out[0]["reason"] if left_out else "data lists no set.")
-    return datasets, left_out
+                left_out.append(Absence(str(source), str(error)))
+    if not materials:
+        raise Unavailable(left_out[0].reason if left_out else "data lists no set.")
+    names = make_unique(material.data.name for material in materials)
+    return Sources(list(map(_named, materials, names)), left_out)
 
 
-def _entries(value: Any) -> list[Any]:
+def entries_of(value: Any) -> list[Any]:
     """Only lists and tuples hold several, so that an array given as data is refused whole."""
     if isinstance(value, list | tuple):
         return list(value)
     return [] if value is None else [value]
 
 
+def _named(material: Material, name: str) -> Material:
+    if material.data.name == name:
+        return material
+    return replace(material, data=replace(material.data, name=name))
+
+
 def _load(source: Any, settings: Settings) -> Dataset:
     options = settings.section(DATA)
-    del options["data"], options["validate"], options["validate_samples"]
+    options = {key: value for key, value in options.items() if key not in _NOT_FOR_READING}
     if isinstance(source, str | PathLike):
         return load(source, seed=settings.seed, **options)  # type: ignore[arg-type]
     if not isinstance(source, Dataset):

@@ -1,33 +1,40 @@
 """The tables that users read, summarised from the detail of folds, repeats and selections."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from gpufs.errors import warn
-from gpufs.runs.record import Record
-from gpufs.study.detail import MEASURES, STUDY_DETAIL, Tables, in_order
+from gpufs.core.outcome import Outcome
+from gpufs.metrics import metrics_of
+from gpufs.study.detail import AGREEMENTS, LIKENESSES, Detail
 
 VARIANT = ["dataset", "selector", "bags"]
+USUAL_SIZE = 50  # single figures are quoted at the size nearest this, whatever the results
 
 
-def conclude(detail: Tables, record: Record) -> Tables:
-    """All the tables of a study. What they give cause to warn of is added to the record."""
-    datasets = [data["name"] for data in record["datasets"]]
-    detail = detail | {name: in_order(detail[name], datasets) for name in STUDY_DETAIL}
-    for message in _zero_warnings(detail["selections"]):
-        record["warnings"].append(message)
-        warn(message)
-    tables = _summaries(detail) | detail
-    if record["settings"]["signature"]:
-        from gpufs.signature.answer import conclude_signature
+@dataclass(frozen=True)
+class Summaries:
+    accuracy: pd.DataFrame
+    stability: pd.DataFrame
+    features: pd.DataFrame
+    single_bags: pd.DataFrame  # None unless they were asked for
 
-        tables |= conclude_signature(tables, record)
-    return tables
+    @classmethod
+    def of(cls, detail: Detail, outcome: type[Outcome]) -> "Summaries":
+        scores = _scores(detail.folds, outcome)
+        bag = scores.pop("bag")
+        alone = scores.assign(bags=bag)[bag > 0].rename(columns={"bags": "bag"})
+        return cls(
+            scores[bag == 0].reset_index(drop=True),
+            _stability(detail.repeats[detail.repeats["bag"] == 0]),
+            _features(in_folds(detail.selections)),
+            alone.reset_index(drop=True) if len(alone) else None,
+        )
 
 
-def _zero_warnings(selections: pd.DataFrame) -> list[str]:
+def zero_warnings(selections: pd.DataFrame) -> list[str]:
+    """On each selector that found no use for any feature in some folds."""
     if selections["score"].all():
         return []
     chosen = in_folds(selections)
@@ -47,107 +54,69 @@ def in_folds(selections: pd.DataFrame) -> pd.DataFrame:
     return selections[(selections["fold"] > 0) & (selections["bag"] == 0)]
 
 
-def _summaries(detail: Tables) -> Tables:
-    scores, repeats = _accuracy(detail["folds"]), detail["repeats"]
-    bag = scores.pop("bag")
-    tables = {
-        "accuracy": scores[bag == 0],
-        "stability": _stability(repeats[repeats["bag"] == 0]),
-        "features": _features(in_folds(detail["selections"])),
-    }
-    if bag.any():
-        tables["single_bags"] = scores[bag > 0].assign(bags=bag).rename(columns={"bags": "bag"})
-    return {name: table.reset_index(drop=True) for name, table in tables.items()}
-
-
-def _accuracy(folds: pd.DataFrame) -> pd.DataFrame:
+def _scores(folds: pd.DataFrame, outcome: type[Outcome]) -> pd.DataFrame:
+    metrics = metrics_of(outcome)
     keys = [*VARIANT, "bag", "protocol", "classifier", "k"]
     starts = folds["fold"].to_numpy() == 1  # the folds of a cross-validation lie together
-    case, labels = _groups(folds[starts], keys)
-    repeats = _by_repeat(folds, starts.cumsum() - 1).groupby(case)
-    means = repeats.mean()
-    table = pd.DataFrame(
-        labels
-        | {
-            "accuracy": means["accuracy"],
-            "balanced_accuracy": means["balanced_accuracy"],
-            "accuracy_sd": repeats["accuracy"].std(),
-            "size": means["size"],
-            "optimistic": labels["protocol"] == "all",
-        }
-    )
-    return table.take(np.argsort(_numbers(table, VARIANT), kind="stable"))
+    summed = ["n_test", "size", *(metric.fold_column for metric in metrics)]
+    of_repeat = folds[summed].groupby(starts.cumsum() - 1)
+    sums = of_repeat.sum()
+    repeats = folds.loc[starts, keys].reset_index(drop=True)
+    for metric in metrics:
+        repeats[metric.name] = metric.from_folds(sums[metric.fold_column], sums["n_test"])
+    repeats["size"] = sums["size"] / of_repeat.size()
+
+    cases = _grouped(repeats, keys)
+    table = cases[[metric.name for metric in metrics]].mean()
+    table[f"{metrics[0].name}_sd"] = cases[metrics[0].name].std()
+    table["size"] = cases["size"].mean()
+    table = _with_plain_keys(table)
+    table["optimistic"] = table["protocol"] == "all"
+    table = with_score(table, outcome.criterion)
+    return table.take(np.argsort(_grouped(table, VARIANT).ngroup().to_numpy(), kind="stable"))
 
 
-def _by_repeat(folds: pd.DataFrame, repeat: np.ndarray) -> pd.DataFrame:
-    sums = folds[["n_correct", "n_test", "balanced_correct", "size"]].groupby(repeat).sum()
-    return pd.DataFrame(
-        {
-            "accuracy": sums["n_correct"] / sums["n_test"],
-            "balanced_accuracy": sums["balanced_correct"].round(14),  # or all right may exceed 1
-            "size": sums["size"] / np.bincount(repeat),
-        }
-    )
+def with_score(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """With the two columns that are the same for every kind of outcome."""
+    return table.assign(metric=pd.Series(metric, table.index, str), score=table[metric])
 
 
 def _stability(repeats: pd.DataFrame) -> pd.DataFrame:
-    case, labels = _groups(repeats, [*VARIANT, "k"])
-    measures, shuffled = repeats[list(MEASURES)], repeats["permutation"].to_numpy() > 0
-    real, null = (measures[rows].groupby(case[rows]).mean() for rows in (~shuffled, shuffled))
-    columns = dict(labels)
-    for name in MEASURES:
-        columns[name] = real[name]
-        if name in ("jaccard", "nogueira"):
-            columns[f"{name}_null"] = null[name].reindex(real.index)
-    return pd.DataFrame(columns)
+    keys, shuffled = [*VARIANT, "k"], repeats["permutation"] > 0
+    table = _grouped(repeats[~shuffled], keys)[[*AGREEMENTS, *LIKENESSES]].mean()
+    null = _grouped(repeats[shuffled], keys)[list(AGREEMENTS)].mean().reindex(table.index)
+    for name in AGREEMENTS:
+        table.insert(table.columns.get_loc(name) + 1, f"{name}_null", null[name])
+    return _with_plain_keys(table)
 
 
 def _features(selections: pd.DataFrame) -> pd.DataFrame:
-    variant = _numbers(selections, VARIANT)
-    feature = _numbers(selections, [*VARIANT, "index"])
-    first = _first_rows(feature)
-    labels = _plain(selections.take(first), [*VARIANT, "feature", "higher_in", "index"])
-    n_lists = np.bincount(variant, selections["rank"] == 1)
-    grouped = selections.groupby(feature)
-    values = {
-        "frequency": np.bincount(feature) / n_lists[variant[first]],
-        "median_rank": grouped["rank"].median(),
-        "median_score": grouped["score"].quantile(0.5, interpolation="lower"),
-    }
-    table = pd.DataFrame(labels | values)[[*VARIANT, "feature", *values, "higher_in", "index"]]
-    return table.take(
-        np.lexsort([table["index"], table["median_rank"], -table["frequency"], variant[first]])
-    )
+    variant = _grouped(selections, VARIANT).ngroup()
+    n_lists = (selections["rank"] == 1).groupby(variant).sum().to_numpy()
+    features = _grouped(selections.assign(variant=variant), ["variant", "index"])
+    table = features.head(1).reset_index(drop=True)
+    table["frequency"] = features.size().to_numpy() / n_lists[table["variant"]]
+    table["median_rank"] = features["rank"].median().to_numpy()
+    table["median_score"] = features["score"].quantile(0.5, interpolation="lower").to_numpy()
+    order = ["variant", "frequency", "median_rank", "index"]
+    table = table.sort_values(order, ascending=[True, False, True, True], ignore_index=True)
+    values = ["frequency", "median_rank", "median_score"]
+    return _plain(table[[*VARIANT, "feature", *values, "higher_in", "index"]])
 
 
-def _groups(table: pd.DataFrame, keys: list[str]) -> tuple[np.ndarray, dict[str, Any]]:
-    """Each row's group, and each group's keys."""
-    numbers = _numbers(table, keys)
-    return numbers, _plain(table.take(_first_rows(numbers)), keys)
+def _grouped(table: pd.DataFrame, keys: list[str]) -> "pd.api.typing.DataFrameGroupBy":
+    """In the order in which the groups first appear."""
+    return table.groupby(keys, sort=False, observed=True)
 
 
-def _numbers(table: pd.DataFrame, keys: list[str]) -> np.ndarray:
-    """Groups numbered as they appear. pandas's grouping by several keys costs milliseconds."""
-    numbers = np.zeros(len(table), np.int64)
-    for key in keys:
-        codes, values = table[key].array.factorize()
-        numbers = numbers * len(values) + codes
-    return pd.factorize(numbers)[0]
+def _with_plain_keys(table: pd.DataFrame) -> pd.DataFrame:
+    return _plain(table.reset_index())
 
 
-def _first_rows(numbers: np.ndarray) -> np.ndarray:
-    return np.unique(numbers, return_index=True)[1]
-
-
-def _plain(table: pd.DataFrame, keys: list[str]) -> dict[str, Any]:
-    """Text for the detail's categories, and int64 for its narrow integers."""
-    columns = {key: table[key].array for key in keys}
-    return {
-        key: column.categories.take(column.codes)
-        if isinstance(column, pd.Categorical)
-        else np.asarray(column, np.int64)
-        for key, column in columns.items()
-    }
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    """With text for the detail's categories, and int64 for its narrow integers."""
+    texts = dict.fromkeys(table.select_dtypes("category"), str)
+    return table.astype(texts | dict.fromkeys(table.select_dtypes("integer"), np.int64))
 
 
 def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
@@ -159,3 +128,27 @@ def with_sizes(table: pd.DataFrame) -> pd.DataFrame:
     if isinstance(table["k"].dtype, pd.CategoricalDtype):
         return table.assign(k=pd.Categorical.from_codes(codes, pd.Index(sizes)))
     return table.assign(k=pd.Series(pd.Index(sizes).take(codes), table.index))
+
+
+def sizes_tried(stability: pd.DataFrame) -> dict[str, list[int]]:
+    """By dataset, without those that a method chose for itself."""
+    by_dataset = _numbered_sizes(stability).groupby(stability["dataset"], sort=False).unique()
+    return {name: sorted(int(k) for k in own if pd.notna(k)) for name, own in by_dataset.items()}
+
+
+def usual_size(sizes: list[int]) -> int | None:
+    return min(sizes, key=lambda k: abs(k - USUAL_SIZE), default=None)
+
+
+def at_usual_size(table: pd.DataFrame, sizes: dict[str, list[int]]) -> pd.DataFrame:
+    """The rows at each dataset's usual size, and those of methods that choose their own."""
+    k = _numbered_sizes(table)
+    wanted = pd.Series({name: usual_size(own) for name, own in sizes.items()}, dtype=float)
+    return table[k.isna() | (k == wanted.reindex(table["dataset"]).to_numpy())]
+
+
+def _numbered_sizes(table: pd.DataFrame) -> pd.Series:
+    """`k`, with NaN for "auto" and "matched"."""
+    codes, labels = pd.factorize(table["k"])
+    sizes = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(float)
+    return pd.Series(sizes[codes], table.index)

@@ -105,8 +105,8 @@ def test_without_a_usable_gpu_cuda_fails_and_auto_falls_back(
 def test_an_unused_gpu_is_explained_in_python_on_the_terminal_and_in_the_record(machine):
     machine.packages = {"numba_cuda"}
     with pytest.warns(gpufs.GpufsWarning, match="The GPU is not used: CuPy is not installed"):
-        record = gpufs.run_study("zoo", threads=1, **SMALL).run
-    assert record["device"] == "cpu"
+        record = gpufs.run_study("zoo", threads=1, **SMALL).record
+    assert record.device == "cpu"
     assert where(record) == (
         "Running on: CPU, 1 thread (no usable GPU found). The GPU is not used: CuPy is not "
         f"installed. GPU support needs {install_hint('cuda13')}."

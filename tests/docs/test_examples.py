@@ -4,6 +4,7 @@ import gzip
 import re
 import shlex
 from pathlib import Path
+from unittest.mock import patch
 
 import nbformat
 import numpy as np
@@ -12,11 +13,14 @@ import pytest
 from command import gpufs_command
 from nbclient import NotebookClient
 
+from gpufs.models import MODELS
 from gpufs.selection import METHODS
+from gpufs.steps import STEPS
 from gpufs.study.settings import defaults
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = ROOT / "tests/reference/examples_0_1_1"
 COMMAND = re.compile(r"^(?:uv run )?(?:python -m )?(gpufs(?:\.report)?) (.+)$", re.MULTILINE)
 # Commands run as written, on fewer resamples. The papers' experiments have tests of their own.
 SMALLER = ["repeats=1", "folds=2", "permutations=1"]
@@ -94,18 +98,31 @@ def commands(page):
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=page_ids)
 def test_commands_run(page, workplace):
     for module, arguments in commands(page):
-        smaller = SMALLER if module == "gpufs" else []
+        is_study = module == "gpufs" and not arguments[0].startswith("model=")
+        smaller = SMALLER if is_study else []
         done = gpufs_command(*arguments, *smaller, cwd=workplace, module=module)
         assert done.returncode == 0, (arguments, done.stderr)
-        assert (workplace / done.stdout.split("Report: ")[-1].strip()).is_file()
+        written = re.split("Report: |Predictions: ", done.stdout)[-1]
+        assert (workplace / written.strip()).is_file()
 
 
-def test_a_selector_added_as_the_page_says_works_bagged_in_a_study_and_in_the_report(workplace):
-    try:
-        names = run_python(ROOT / "docs/architecture.md")
-        assert defaults()["shift"] == {"extra": 1.0}
-    finally:
-        METHODS.pop("shift", None)
+@pytest.fixture
+def registries():
+    """What an example registers is gone after the test."""
+    with patch.dict(METHODS), patch.dict(STEPS), patch.dict(MODELS):
+        yield
+
+
+@pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+@pytest.mark.parametrize("page", sorted(RELEASED.glob("*.md")), ids=page_ids)
+def test_the_python_examples_of_0_1_1_run_unchanged(page, workplace, registries):
+    assert run_python(page).keys() - {"gpufs", "__name__", "__builtins__"}
+
+
+@pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+def test_a_selector_a_step_and_a_model_added_as_the_page_says_work(workplace, registries):
+    names = run_python(ROOT / "docs/architecture.md")
+    assert defaults()["shift"] == {"extra": 1.0}
     results, data = names["results"], names["data"]
     assert list(results.stability["bags"]) == [0, 5]
     assert (results.accuracy["accuracy"] > 0.7).all()
@@ -116,6 +133,13 @@ def test_a_selector_added_as_the_page_says_works_bagged_in_a_study_and_in_the_re
     scores = (np.var(data.X, axis=0) * len(data.y) - within) / (within + 1e5)
     assert list(whole.query("bags == 0")["index"]) == list(np.argsort(-scores)[:10])
     assert set(whole.query("bags == 5")["index"]) == set(names["bagged"].get_support(indices=True))
+
+    X = np.log2(np.minimum(data.X, 3 * data.X.mean(axis=0)) + 1)[
+        :, names["found"].signature["index"]
+    ]
+    classes = np.unique(data.y)
+    gaps = [((X - X[data.y == c].mean(axis=0)) ** 2).sum(axis=1) for c in classes]
+    assert list(names["calls"]["predicted"]) == list(classes[np.argmin(gaps, axis=0)])
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=page_ids)

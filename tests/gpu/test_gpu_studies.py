@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from devices import BUILT_IN, assert_same_study, mixed_data, study
 from numpy.testing import assert_allclose, assert_array_equal
-from tables import random_counts, random_table
+from problems import NearestCentroid, Problem
+from tables import random_counts, random_counts_table, random_table
 
 import gpufs
 from gpufs.backend import choice, get_device
@@ -13,7 +14,7 @@ from gpufs.core.batch import Batch
 from gpufs.core.resamples import Resamples
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
-from gpufs.models import KNN, SVM, predict
+from gpufs.models import DLDA, KNN, SVM, NaiveBayes, predict
 from gpufs.models.split import Split
 from gpufs.selection import METHODS
 
@@ -61,7 +62,7 @@ def test_knn_finds_the_same_neighbours_around_a_power_of_two(gpu, n_rows):
     for device in (gpu, get_device("cpu")):
         batch = Batch(Table.from_host(device, X), training)
         split = Split(batch, np.arange(n_rows - 5, len(y))[None], everything(1, 8))
-        votes.append(device.get(KNN(n_neighbors=3).evidence(split)))
+        votes.append(device.get(KNN(n_neighbors=3).answers(split, False).votes))
     assert_array_equal(*votes)
     assert votes[0].sum(axis=3).min() >= 3
 
@@ -74,11 +75,23 @@ def test_svms_agree_on_three_classes_of_unequal_weight(gpu):
     decisions, predictions = [], []
     for device in (gpu, get_device("cpu")):
         table = Table.from_host(device, X)
-        decisions.append(device.get(svm.decisions(Split(Batch(table, training), rows, subsets))))
-        predictions.append(predict(table, training, rows, subsets, [svm]))
+        split = Split(Batch(table, training), rows, subsets)
+        decisions.append(device.get(svm.pair_values(split)))
+        predictions.append(predict(table, training, rows, subsets, [svm]).values)
     assert_allclose(*decisions, atol=1e-4)
     assert_array_equal(*predictions)
     assert set(predictions[0].ravel()) == {0, 1, 2}
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_decisions_agree_and_come_to_the_host(gpu, n_classes):
+    problem = Problem(1, n_classes=n_classes)
+    models = [NaiveBayes(), KNN(), KNN(3), SVM(tol=1e-7), DLDA(), NearestCentroid()]
+    table = Table.from_host(gpu, problem.X, problem.categorical)
+    found = predict(table, problem.training, problem.test_rows, problem.subsets, models, True)
+    expected = problem.predict(models, with_decisions=True)
+    assert_array_equal(found.values, expected.values)
+    assert_allclose(found.decisions, expected.decisions, atol=1e-4)
 
 
 def test_a_scikit_learn_estimator_runs_on_the_host_beside_the_device(gpu):
@@ -105,3 +118,13 @@ def test_a_signature_is_the_same_on_both_devices(gpu):
     assert any("signature" in name for name in expected.tables)
     for name, table in expected.tables.items():
         pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-8)
+
+
+def test_steps_in_the_folds_give_the_same_signature_and_model_on_both_devices(gpu):
+    data = gpufs.Dataset(*random_counts_table(0, n_samples=24, n_features=40))
+    keys = {"selectors": ["moderated_f"], "classifiers": ["dlda"], "k": [2, 5], "signature": True}
+    keys |= {"transform": ["filter_counts", "tmm", "log2"], "permutations": 3}
+    results, expected = (study(data, device, **keys) for device in ("cuda", "cpu"))
+    assert_same_study(results, expected)
+    pd.testing.assert_frame_equal(results.predictions, expected.predictions, rtol=1e-8)
+    pd.testing.assert_frame_equal(results.model.predict(data), expected.model.predict(data))

@@ -3,11 +3,11 @@ import pytest
 import slow_classifiers as slow
 import weka
 from numpy.testing import assert_allclose, assert_array_equal
+from problems import Problem
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
-from tables import random_counts, random_table
 
 import gpufs
 from gpufs.backend.cpu import CpuDevice
@@ -21,42 +21,10 @@ from gpufs.models.split import Split
 BUILT_IN = [NaiveBayes(), KNN(), SVM()]
 
 
-class Problem:
-    """Resamples of a random table, each with subsets that gain and lose features."""
-
-    def __init__(self, seed, **shape):
-        self.X, self.y, self.categorical = random_table(seed, **shape)
-        rng, (n, p) = np.random.default_rng(seed), self.X.shape
-        self.n_classes = self.y.max() + 1
-        self.training = Resamples.of_classes(random_counts(seed, self.y), self.y, self.n_classes)
-        self.test_rows = rng.integers(n, size=(4, 6))
-        features = np.array([rng.permutation(p)[:12] for _ in range(4)])
-        inside = rng.random((4, 5, 12)) < np.linspace(0.2, 0.9, 5)[:, None]
-        inside[:, :, 0] = True
-        inside[:, 2] |= inside[:, 1]
-        self.subsets = Subsets(features, inside, np.ones(features.shape))
-
-    def table(self, **device):
-        return Table.from_host(CpuDevice(**device), self.X, self.categorical)
-
-    def split(self):
-        return Split(Batch(self.table(), self.training), self.test_rows, self.subsets)
-
-    def cases(self):
-        for b, s in np.ndindex(self.subsets.inside.shape[:2]):
-            columns = self.subsets.features[b, self.subsets.inside[b, s]]
-            X, counts = self.X[:, columns], self.training.counts[b]
-            train, y, test = X.repeat(counts, axis=0), self.y.repeat(counts), X[self.test_rows[b]]
-            yield (b, s), (train, y, test, self.categorical[columns], self.n_classes)
-
-    def predict(self, **device):
-        return predict(self.table(**device), self.training, self.test_rows, self.subsets, BUILT_IN)
-
-
 @pytest.mark.parametrize("seed", range(6))
 def test_naive_bayes_matches_the_slow_one(seed):
     problem = Problem(seed)
-    evidence = NaiveBayes().evidence(problem.split())
+    evidence = NaiveBayes().answers(problem.split(), False).votes
     for place, case in problem.cases():
         expected = slow.naive_bayes(*case)
         likely = expected > -12  # further out, the two normal integrals cancel to a few bits
@@ -68,7 +36,7 @@ def test_naive_bayes_matches_the_slow_one(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_knn_matches_the_slow_one(seed, n_neighbors):
     problem = Problem(seed)
-    votes = KNN(n_neighbors).evidence(problem.split())
+    votes = KNN(n_neighbors).answers(problem.split(), False).votes
     for place, case in problem.cases():
         assert_array_equal(votes[place], slow.knn_votes(*case, n_neighbors))
 
@@ -77,7 +45,7 @@ def test_knn_matches_the_slow_one(seed, n_neighbors):
 @pytest.mark.parametrize("seed", range(4))
 def test_svm_matches_libsvm_at_every_size(seed, C):
     problem = Problem(seed)
-    decisions = SVM(C, tol=1e-7).decisions(problem.split())
+    decisions = SVM(C, tol=1e-7).pair_values(problem.split())
     for place, case in problem.cases():
         assert_allclose(decisions[place], slow.svm_decisions(*case, C), atol=2e-3)
 
@@ -88,14 +56,15 @@ def test_svm_on_more_rows_than_its_cache_holds():
     y = (X.sum(axis=1) + rng.normal(size=2400) > 0).astype(int)
     subsets = Subsets.nested(np.arange(4)[None], np.array([[2, 4]]), np.ones((1, 4)))
     batch = Batch(Table.from_host(CpuDevice(), X), Resamples.of_classes(np.ones((1, 2400)), y, 2))
-    decisions = SVM(tol=1e-6).decisions(Split(batch, np.arange(50)[None], subsets))
+    decisions = SVM(tol=1e-6).pair_values(Split(batch, np.arange(50)[None], subsets))
     assert_allclose(decisions[0, 1], slow.svm_decisions(X, y, X[:50], [0] * 4, 2, 1), atol=2e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_block_size_and_threads_change_no_prediction(seed):
     problem = Problem(seed)
-    assert_array_equal(problem.predict(threads=1, memory=1), problem.predict(threads=3))
+    small = problem.predict(BUILT_IN, threads=1, memory=1)
+    assert_array_equal(small.values, problem.predict(BUILT_IN, threads=3).values)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -104,9 +73,9 @@ def test_one_test_row_does_not_affect_another(seed):
     counts = problem.training.counts
     counts[:, :2] = 0
     problem.test_rows[:, 0], problem.test_rows[:, 1:] = 0, problem.test_rows[:, 1:].clip(1)
-    before = problem.predict()
+    before = problem.predict(BUILT_IN).values
     problem.X[0] = 1e12
-    assert_array_equal(problem.predict()[..., 1:], before[..., 1:])
+    assert_array_equal(problem.predict(BUILT_IN).values[..., 1:], before[..., 1:])
 
 
 def predict_once(X, y, train, test, features, classifiers, categorical=None, n_classes=None):
@@ -116,7 +85,7 @@ def predict_once(X, y, train, test, features, classifiers, categorical=None, n_c
     features = np.array([features])
     subsets = Subsets.nested(features, np.array([[features.size]]), np.ones(features.shape))
     table = Table.from_host(CpuDevice(), np.asarray(X, float), categorical)
-    return predict(table, training, np.array([test]), subsets, classifiers)[:, 0, 0]
+    return predict(table, training, np.array([test]), subsets, classifiers).values[:, 0, 0]
 
 
 @pytest.mark.parametrize("larger", [0, 1])
@@ -184,7 +153,7 @@ def test_agreement_with_scikit_learn_over_all_sizes(name):
     subsets = Subsets.nested(order[None], np.arange(1, 101)[None], np.ones((1, 100)))
     training = Resamples.of_classes(np.bincount(train, minlength=len(y))[None], y, y.max() + 1)
     table = Table.from_host(CpuDevice(), X)
-    ours = predict(table, training, test[None], subsets, [KNN(), SVM()])[:, 0]
+    ours = predict(table, training, test[None], subsets, [KNN(), SVM()]).values[:, 0]
     for own, model in zip(ours, [KNeighborsClassifier(1), SVC(kernel="linear")], strict=True):
         pipeline = make_pipeline(MinMaxScaler(), model)
         theirs = [
@@ -197,7 +166,7 @@ def test_agreement_with_scikit_learn_over_all_sizes(name):
 @pytest.mark.parametrize("seed", range(4))
 def test_dlda_matches_its_formula(seed):
     problem = Problem(seed, kinds=["numeric", "tied", "constant", "numeric_missing"])
-    evidence = DLDA().evidence(problem.split())
+    evidence = DLDA().answers(problem.split(), False).votes
     for place, (train, y, test, categorical, n_classes) in problem.cases():
         train, test = slow.svm_columns(train, test, categorical)
         means = np.array([train[y == c].mean(axis=0) for c in range(n_classes)])

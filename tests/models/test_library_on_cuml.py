@@ -2,12 +2,15 @@
 
 import inspect
 import sys
+from functools import partialmethod
 from importlib import import_module
 from types import ModuleType
 
 import numpy as np
 import pytest
 from devices import LIBRARY, StrictDevice, assert_same_study, mixed_data, plug_in, study
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import Problem
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 
 import gpufs
@@ -15,8 +18,9 @@ from gpufs.backend import libraries
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.libraries import cuml_fault
 from gpufs.cli.job import where
+from gpufs.core.table import Table
 from gpufs.extras import install_hint
-from gpufs.models import CLASSIFIERS
+from gpufs.models import MODELS, predict
 from gpufs.models.library import Custom
 
 pytestmark = pytest.mark.cuda_offline
@@ -29,6 +33,14 @@ KEYWORDS = {
     "ensemble.RandomForestClassifier": "n_estimators max_depth max_features n_bins random_state",
     "neighbors.KNeighborsClassifier": "n_neighbors metric weights p algorithm",
     "naive_bayes.GaussianNB": "priors var_smoothing",
+}
+VALUES = {  # the methods of each that give more than a call
+    "svm.SVC": "decision_function",
+    "svm.LinearSVC": "decision_function",
+    "linear_model.LogisticRegression": "decision_function predict_log_proba predict_proba",
+    "ensemble.RandomForestClassifier": "predict_proba",
+    "neighbors.KNeighborsClassifier": "predict_proba",
+    "naive_bayes.GaussianNB": "predict_log_proba predict_proba",
 }
 KEYS = {"selectors": ["fisher"], "k": [1, 6], "permutations": 0}
 KEYS |= {"random_forest": {"n_estimators": 3}}
@@ -53,8 +65,11 @@ class StandIn(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X):
-        labels = self.inner_.predict(self._checked(X))
-        return StrictDevice().put(labels) if self.output_type == "cupy" else labels
+        return self._answer("predict", X)
+
+    def _answer(self, method, X):
+        values = getattr(self.inner_, method)(self._checked(X))
+        return StrictDevice().put(values) if self.output_type == "cupy" else values
 
     def _checked(self, X):
         cells = self._received(X)
@@ -83,6 +98,9 @@ def stand_in(path, on_device):
 
     __init__.__signature__ = signature
     members = {"__init__": __init__, "__module__": f"cuml.{module}"}
+    members |= {method: partialmethod(StandIn._answer, method) for method in VALUES[path].split()}
+    if name == "SVC":
+        members["decision_function_shape"] = "ovo"  # and yet it gives a column for each class
     return type(name, (StandIn,), members | {"path": path, "on_device": on_device})
 
 
@@ -117,6 +135,18 @@ def test_named_classifiers_are_fitted_by_cuml_on_device_arrays(cuml):
     assert_same_study(results, study(data, "cpu", classifiers=LIBRARY, **KEYS))
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_cumls_decisions_have_the_margins_of_scikit_learns(cuml, n_classes):
+    problem = Problem(0, n_resamples=2, n_sizes=3, n_classes=n_classes)
+    models = [MODELS[name](3) if name == "random_forest" else MODELS[name]() for name in LIBRARY]
+    table = Table.from_host(StrictDevice(), problem.X, problem.categorical)
+    found = predict(table, problem.training, problem.test_rows, problem.subsets, models, True)
+    expected = problem.predict(models, with_decisions=True)
+    assert set(cuml.on_device) == {True}
+    assert_array_equal(found.values, expected.values)
+    assert_allclose(np.diff(found.decisions), np.diff(expected.decisions), atol=1e-6)
+
+
 def test_a_users_cuml_estimator_works_whatever_its_output_type_and_the_device(cuml):
     data, results = mixed_data(), {}
     for device, output_type in (("cuda", "numpy"), ("cpu", "cupy")):
@@ -148,8 +178,8 @@ def test_a_gpu_without_cuml_uses_scikit_learn_and_says_so(
         results = gpufs.run_study(data, **keys)
     assert results.run["ran_on"]["nb"] == "gpufs on cuda"
     assert results.run["ran_on"]["logistic"] == "sklearn on cpu"
-    assert cause in where(results.run)
-    assert any(install_hint(extra) in where(results.run) for extra in ("cuml12", "cuml13"))
+    assert cause in where(results.record)
+    assert any(install_hint(extra) in where(results.record) for extra in ("cuml12", "cuml13"))
     assert_same_study(results, study(data, "cpu", **keys))
     assert study(data, "cuda", classifiers=["nb"], **KEYS).run["device_note"] == ""
 
@@ -157,7 +187,7 @@ def test_a_gpu_without_cuml_uses_scikit_learn_and_says_so(
 @pytest.mark.parametrize("name", LIBRARY)
 def test_the_installed_cuml_accepts_what_the_adapter_passes(name):
     pytest.importorskip("cuml")
-    classifier, device = CLASSIFIERS[name](), StrictDevice()
+    classifier, device = MODELS[name](), StrictDevice()
     model = classifier.new_model(device, 30)
     module, kind = classifier.path.split(".")
     assert type(model) is getattr(import_module(f"cuml.{module}"), kind)
@@ -172,4 +202,5 @@ def test_the_installed_cuml_accepts_what_the_adapter_passes(name):
     assert held.get("n_bins", 30) == 30
     assert list(inspect.signature(model.fit).bind("X", "y").arguments) == ["X", "y"]
     assert list(inspect.signature(model.predict).bind("X").arguments) == ["X"]
+    assert libraries.decision_method(model) == VALUES[classifier.path].split()[0]
     assert Custom(clone(model)).new_model(CpuDevice(), 30).output_type == "numpy"

@@ -12,8 +12,7 @@ from scipy import stats
 import gpufs
 from gpufs.data.sets.simulated import SYNTHETIC
 from gpufs.loading import BUILT_IN
-from gpufs.report.papers import paired, single_bags
-from gpufs.report.study.outline import Outline
+from gpufs.papers import boxes, paired
 from gpufs.report.study.study_page import page as study_page
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
@@ -33,10 +32,6 @@ def keys_of(name):
 
 def run(name, **smaller):
     return gpufs.run_study(**keys_of(name) | {"device": "cpu", "threads": 1} | smaller)
-
-
-def outline(results):
-    return Outline(results.tables, results.run)
 
 
 def beside_the_paper(page):
@@ -81,7 +76,7 @@ def test_all_vs_part(tmp_path):
     tallies = pd.read_csv(out / "wins_ties_losses.csv")
     assert (tallies[paired.OUTCOMES].sum(axis=1) == 2).all()
 
-    stated = beside_the_paper(study_page(results.tables, results.run))
+    stated = beside_the_paper(study_page(results.shown, results.record))
     iati = results.stability.query("selector == 'relieff'")["iati_all"].mean()
     assert stated["IATI, ReliefF"] == ("0.58", f"{iati:.2f}")
     means = results.accuracy.query("selector == 'cfs' and classifier == 'knn'")
@@ -107,7 +102,7 @@ def test_synthetic():
     gap = accuracy["all"] - accuracy["part"]
     found = results.stability.groupby("dataset")["iati_truth_part"].mean()
 
-    page = study_page(results.tables, results.run)
+    page = study_page(results.shown, results.record)
 
     assert gap["s7"] > 25
     assert abs(gap["s2"]) < 3
@@ -123,7 +118,7 @@ def test_bagging():
     results = run("bagging", data=[["colon_asu", "colon"]], bags=[0, 1, 10], k=[20, 50], folds=4)
     jaccard = results.stability.groupby(["bags", "selector"])["jaccard"].mean()
 
-    page = study_page(results.tables, results.run)
+    page = study_page(results.shown, results.record)
 
     assert figure_numbers(page.figures()) == set(map(str, range(3, 13)))
     stated = beside_the_paper(page)
@@ -139,7 +134,7 @@ def test_bagging():
         lower, upper = np.percentile(alone["accuracy"], [25, 75]).round(9)
         accuracy = round(bagged["accuracy"][case], 9)
         tally += [accuracy > upper, lower <= accuracy <= upper, accuracy < lower]
-    assert single_bags.tally(single_bags.against_boxes(outline(results)), 10) == list(tally)
+    assert boxes.tally(results.tables["bagged_accuracy"], 10) == list(tally)
     assert ("21 / 18 / 1", " / ".join(map(str, tally))) in stated.values()
 
 
@@ -161,7 +156,7 @@ def test_a_papers_report_survives_other_settings(name, other):
     smaller = {"data": "promoters", "folds": 2, "repeats": 1, "selectors": ["fisher"], "bags": [0]}
 
     results = run(name, **smaller | other)
-    page = study_page(results.tables, results.run)
+    page = study_page(results.shown, results.record)
 
     assert "paper" in [section.anchor for section in page.sections]
     said = [

@@ -72,7 +72,7 @@ def sweep():
 
 
 def page_of(results):
-    return page(results.tables, results.run)
+    return page(results.shown, results.record)
 
 
 class Parsed(HTMLParser):

@@ -33,7 +33,7 @@ def test_figures_draw_the_tables_values():
     part, optimistic = 100 * accuracy["accuracy"]["part"], 100 * accuracy["accuracy"]["all"]
     stability = results.stability.query("selector == 'relieff'")
 
-    drawn = figures(results.tables, results.run)
+    drawn = figures(results.shown, results.record)
 
     for name, values in [
         ("accuracy-planted-knn-bags0", part),
@@ -55,7 +55,7 @@ def test_names_stay_text_in_figures_drawn_under_other_settings(tmp_path):
 
     with matplotlib.rc_context({"figure.autolayout": True, "svg.fonttype": "none"}):
         before = dict(matplotlib.rcParams)
-        figures(results.tables, results.run)["features-planted"].savefig(tmp_path / "own.svg")
+        figures(results.shown, results.record)["features-planted"].savefig(tmp_path / "own.svg")
         assert dict(matplotlib.rcParams) == before
 
     assert {"$x^2$", "$\\broken{$"} <= set(Parsed(tmp_path / "own.svg").texts)

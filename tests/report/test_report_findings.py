@@ -12,7 +12,7 @@ from gpufs.report.study.outline import Outline
 
 
 def said(results):
-    return {found.topic: found.text for found in findings(Outline(results.tables, results.run))}
+    return {found.topic: found.text for found in findings(Outline(results.shown, results.record))}
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +75,7 @@ def test_all_alone_is_never_called_held_out():
 
     assert "Held-out" not in said(results)["Accuracy"]
     assert "ALL (optimistic)" in said(results)["Accuracy"]
-    assert "(optimistic)" in findings_table(results.tables, results.run)
+    assert "(optimistic)" in findings_table(results.shown, results.record)
 
 
 def test_zero_scores_are_reported_for_the_selector_that_has_them():
@@ -102,7 +102,7 @@ def test_bagging_is_set_against_both_baselines():
 
 
 def test_the_terminal_table_holds_each_selectors_own_values(noise):
-    lines = findings_table(noise.tables, noise.run).splitlines()
+    lines = findings_table(noise.shown, noise.record).splitlines()
 
     for selector, title in [("fisher", "Fisher"), ("relieff", "ReliefF")]:
         own = f"selector == '{selector}' and k == 40"
@@ -123,7 +123,7 @@ def test_many_sets_get_one_row_each_and_only_the_extremes_are_named():
     results = study(sets, selectors=["fisher", "relieff"], k=3, classifiers=["nb"])
     means = results.accuracy.groupby("dataset")["accuracy"].mean()
 
-    table = findings_table(results.tables, results.run)
+    table = findings_table(results.shown, results.record)
 
     assert re.findall(r"^set\d+", table, re.MULTILINE) == list(means.index)
     assert "Fisher" not in table

@@ -69,7 +69,7 @@ def fourteen_sets():
 )
 def test_the_report_is_quiet_and_legible(results, tmp_path):
     results = results()
-    write_report(tmp_path, results.tables, results.run)
+    write_report(tmp_path, results.shown, results.record)
     report = html.escape((tmp_path / "report.html").read_text(encoding="utf-8"))
     frames = "".join(f'<iframe width={width} srcdoc="{report}"></iframe>' for width in (375, 1280))
     probe = tmp_path / "probe.html"

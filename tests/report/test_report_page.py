@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -25,6 +25,7 @@ import gpufs
 from gpufs.report import findings_table, write_report
 from gpufs.selection import METHODS
 from gpufs.selection.fisher import Fisher
+from gpufs.study.sources import Absence
 
 BOTH = {"protocols": ["part", "all"]}
 USUAL = ["summary", "accuracy", "stability", "features", "provenance"]
@@ -45,7 +46,7 @@ SHAPES = {
 
 
 def written(results, folder):
-    write_report(folder, results.tables, results.run)
+    write_report(folder, results.shown, results.record)
     return Parsed(folder / "report.html")
 
 
@@ -64,7 +65,7 @@ def test_any_study_gets_the_sections_that_suit_it(shape, tmp_path):
     )
     assert page.tags.count("svg") == len(list(tmp_path.glob("figures/*.svg"))) > 0
     assert all(title in page.text for title in results.run["titles"].values())
-    shown = page.text + findings_table(results.tables, results.run)
+    shown = page.text + findings_table(results.shown, results.record)
     assert not re.search(r"\b(nan|None|inf)\b", shown.partition("All of this is also")[0])
     assert not re.search(r"\bALL\b(?! \(optimistic\))", page.text)
 
@@ -108,7 +109,7 @@ def test_names_stay_text(tmp_path):
 def test_control_characters_never_reach_the_terminal():
     results = study(planted("red\x1b[31m"), selectors=["info_gain"], k=20)
 
-    table = findings_table(results.tables, results.run)
+    table = findings_table(results.shown, results.record)
 
     assert table.count("red [31m") == 2
     assert "\x1b" not in table
@@ -117,10 +118,11 @@ def test_control_characters_never_reach_the_terminal():
 def test_warnings_failures_and_provenance_are_shown(tmp_path, monkeypatch):
     monkeypatch.setenv("GPUFS_CACHE", str(tmp_path / "cache"))
     results = study([planted(), planted("broken"), "blood_89"], k=[1, 2, 3, 4, 50], seed=4321)
-    tables = {name: rows[rows["dataset"] != "broken"] for name, rows in results.tables.items()}
-    record = results.run | {"failed": [{"name": "broken", "reason": "MemoryError: no room"}]}
+    tables = results.shown.map(lambda rows: rows[rows["dataset"] != "broken"])
+    failed = [Absence("broken", "MemoryError: no room")]
+    record = results.run
 
-    write_report(tmp_path, tables, record)
+    write_report(tmp_path, tables, replace(results.record, failed=failed))
 
     page = Parsed(tmp_path / "report.html")
     assert "Failed, and not in the results: broken. Left out: blood_89." in page.text

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import gpufs
-from gpufs.models import CLASSIFIERS
+from gpufs.models import MODELS
 from gpufs.runs import fingerprint as fingerprinting
 from gpufs.runs.fingerprint import fingerprint
 from gpufs.runs.run import Study
@@ -268,7 +268,7 @@ def test_what_cannot_be_read_never_matches():
 
 
 def test_built_in_parts_depend_on_gpufs_alone(monkeypatch):
-    parts = [kind() for kind in (METHODS | CLASSIFIERS).values()]
+    parts = [kind() for kind in (METHODS | MODELS).values()]
     parts.append(METHODS["l1svm"](C=np.float64(0.5)))
     digests = [fingerprint([part]) for part in parts]
     assert len(set(digests)) == len(parts)

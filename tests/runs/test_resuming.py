@@ -11,14 +11,14 @@ from pandas.testing import assert_frame_equal
 
 import gpufs
 from gpufs.runs.folder import Folder
-from gpufs.study import cross_validation
+from gpufs.study import pieces
 
 KEYS = {"selectors": ["fisher", "fcbf"], "bags": [0, 3], "k": [2, 9], "repeats": 12, "folds": 4}
 SETS = ["colon", "promoters"]
 # The command line, made to save after every piece, so that a short run has many moments to die in.
 EAGER = """
-import gpufs.cli, gpufs.study.cross_validation
-gpufs.study.cross_validation.BYTES_PER_SECOND = 1e15
+import gpufs.cli, gpufs.study.pieces
+gpufs.study.pieces.BYTES_PER_SECOND = 1e15
 gpufs.cli.main()
 """
 ARGUMENTS = [
@@ -60,19 +60,19 @@ def wait_until(condition, process):
 def test_runs_killed_at_random_moments_end_with_the_unbroken_tables(unbroken, tmp_path):
     rng, out = random.Random(0), tmp_path / "out"
 
-    def pieces():
-        return {path: path.stat().st_mtime_ns for path in out.glob(".pieces/*.npz")}
+    def saved_files():
+        return {path: path.stat().st_mtime_ns for path in out.glob(".pieces/*.msgpack")}
 
     saved = {}
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
         process, goal = start(tmp_path), len(saved) + rng.randint(1, 4)
-        wait_until(lambda goal=goal: len(pieces()) >= goal, process)
+        wait_until(lambda goal=goal: len(saved_files()) >= goal, process)
         time.sleep(rng.random() / 100)
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
         assert process.returncode == (130 if stop == signal.SIGINT else -stop)
-        assert saved.items() < pieces().items()  # nothing was done twice
-        saved = pieces()
+        assert saved.items() < saved_files().items()  # nothing was done twice
+        saved = saved_files()
         with pytest.raises(gpufs.InputError, match="has not finished"):
             gpufs.load_results(out)
     process = start(tmp_path)
@@ -92,7 +92,7 @@ def test_a_full_disk_loses_nothing(n_writes, unbroken, tmp_path, monkeypatch):
         if next(writes, None) is None:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(cross_validation, "BYTES_PER_SECOND", 1e15)
+    monkeypatch.setattr(pieces, "BYTES_PER_SECOND", 1e15)
     with monkeypatch.context() as full:
         full.setattr(os, "fsync", fsync)
         with pytest.raises(OSError, match="No space"):
@@ -103,20 +103,20 @@ def test_a_full_disk_loses_nothing(n_writes, unbroken, tmp_path, monkeypatch):
 
 
 def test_a_second_run_is_kept_out_of_a_folder_in_use(unbroken, tmp_path):
-    with Folder.claim(tmp_path / "out", unbroken.run):
+    with Folder.claim(tmp_path / "out", unbroken.record):
         process = start(tmp_path)
         assert "Another run is writing to 'out'" in process.communicate()[1]
         assert process.returncode == 1
 
 
 def test_a_failed_dataset_leaves_the_others_and_is_tried_again(unbroken, tmp_path, monkeypatch):
-    run = cross_validation.Computation._run
+    run = pieces.cross_validate
 
-    def fail_on_colon(self, pieces):
-        return run(self, pieces) if self.plan.name != "colon" else 1 / 0
+    def fail_on_colon(work, *more):
+        return run(work, *more) if work.plan.name != "colon" else 1 / 0
 
     with monkeypatch.context() as broken:
-        broken.setattr(cross_validation.Computation, "_run", fail_on_colon)
+        broken.setattr(pieces, "cross_validate", fail_on_colon)
         with pytest.warns(gpufs.GpufsWarning, match="colon failed.*ZeroDivisionError"):
             gpufs.run_study(SETS, output=tmp_path, **KEYS)
     assert set(gpufs.load_results(tmp_path).accuracy["dataset"]) == {"promoters"}

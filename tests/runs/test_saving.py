@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import gpufs
-from gpufs.runs.storage import write_csv
+from gpufs.disk import write_csv
 
 AWKWARD = ["=1+1", "<script>", "$x^2$", "nan", "007", "'quoted", "+A1", '@é,"', "-x", "\t=2"]
 

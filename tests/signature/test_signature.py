@@ -8,13 +8,13 @@ import pytest
 from command import gpufs_command
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from plans import plan_of
 from scipy import stats
 from signature_sets import QUICK, QUICK_KEYS, frame_of, planted
 
 import gpufs
 from gpufs.report import figures
-from gpufs.study.plan import Plan
-from gpufs.study.settings import Settings
+from gpufs.study.plan import Piece
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 
@@ -60,10 +60,10 @@ def test_the_command_gives_the_whole_answer(tmp_path):
 def test_each_genes_p_and_q_follow_from_the_pooled_null():
     data = planted(effect=1.0, n_features=25)
     genes = gpufs.find_signature(data, **QUICK | {"k": 6}).signature
-    plan = Plan(Settings.parse({}), "data", 25, np.repeat([0, 1], 20), ["normal", "tumour"])
+    plan = plan_of(data)
     real, *null = (
         stats.kruskal(data.X[y == 0], data.X[y == 1]).statistic
-        for y in map(plan.labels_of, range(40))
+        for y in (plan.outcome.codes[plan.sources(permutation)] for permutation in range(40))
     )
     p = np.ones(25)
     for j in genes["index"]:
@@ -79,9 +79,9 @@ def test_each_genes_p_and_q_follow_from_the_pooled_null():
 def test_a_permutation_is_scored_exactly_as_real_labels_are():
     data, keys = planted(effect=0), QUICK | {"permutations": 1}
     repeats = gpufs.find_signature(data, **keys).repeats
-    plan = Plan(Settings.parse(keys | {"folds": 5}), "data", 120, np.repeat([0, 1], 20), ["a", "b"])
+    plan = plan_of(data, folds=5, **keys)
     for permutation in (0, 1):
-        folds = plan.folds(gpufs.study.plan.Piece(permutation, 0))
+        folds = plan.folds(Piece(permutation, 0)).training
         y, right = folds.labels[0], np.empty(40)
         for train in folds.counts > 0:
             x = data.X[:, gpufs.Stable(1).fit(data.X[train], y[train]).get_support()][:, 0]
@@ -166,7 +166,7 @@ def test_any_candidates_on_any_kind_of_table(keys):
     results = gpufs.find_signature("dermatology", **QUICK | {"permutations": 3} | keys)
     assert results.summary["balanced_accuracy"] > 0.7
     assert results.summary["verdict"].startswith("No verdict")
-    assert "heat_map" in figures(results.tables, results.run)
+    assert "heat_map" in figures(results.shown, results.record)
 
 
 @pytest.mark.parametrize(

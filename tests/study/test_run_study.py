@@ -6,13 +6,13 @@ import pytest
 import slow_classifiers as slow
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from plans import plan_of
 from tables import random_table
 
 import gpufs
 from gpufs.backend import cpu
 from gpufs.selection import METHODS
-from gpufs.study.plan import Piece, Plan
-from gpufs.study.settings import Settings
+from gpufs.study.plan import Piece
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 EVERYTHING = {
@@ -43,13 +43,13 @@ def test_the_tables_equal_a_plain_loop_over_the_folds():
     data, keys = dataset(1), {"selectors": "relieff", "classifiers": "knn", "k": [2, 5], "folds": 5}
     data.relevant = np.arange(18) < 4
     results = gpufs.run_study(data, protocols=["part", "all"], repeats=2, **keys)
-    plan = Plan(Settings.parse(keys), "data", 18, data.y, list("abc"))
+    plan = plan_of(data, **keys)
     X, y = data.X, data.y
     for k in (2, 5):
         selector = gpufs.ReliefF(k, categorical_features=data.categorical)
         whole, rows = selector.fit(X, y).get_support(), []
         for repeat in range(2):
-            folds = plan.folds(Piece(0, repeat)).counts > 0
+            folds = plan.folds(Piece(0, repeat)).training.counts > 0
             masks = [selector.fit(X[train], y[train]).get_support() for train in folds]
             row = {
                 "jaccard": np.mean([jaccard(*pair) for pair in combinations(masks, 2)]),
@@ -108,7 +108,8 @@ def test_every_name_runs_its_own_selector():
     whole = gpufs.run_study(data, selectors=list(METHODS), k=6, classifiers=[], repeats=1)
     whole = whole.selections.query("protocol == 'all'")
     for selector in gpufs.selectors.filters.MethodSelector.__subclasses__():
-        for kind in selector.__subclasses__() or [selector]:
+        kinds = selector.__subclasses__() or [selector]
+        for kind in [kind for kind in kinds if kind.__module__.startswith("gpufs.")]:
             fitted = kind(categorical_features=data.categorical)
             fitted.set_params(**{"k": 6} if "k" in fitted.get_params() else {}).fit(data.X, data.y)
             own = whole[whole["selector"] == kind.method]

@@ -50,3 +50,14 @@ def _column(rng, kind, y, n_classes):
     if kind.endswith("missing"):
         values[rng.choice(len(y), rng.integers(1, 2 + len(y) // 4), replace=False)] = np.nan
     return values
+
+
+def random_counts_table(seed, n_samples=40, n_features=150, fold_change=4.0):
+    """Read counts at unequal depths, and two classes. The first five genes rise in the second."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_samples) % 2
+    levels = np.exp(np.random.default_rng(0).normal(3.5, 1.8, n_features))
+    levels[:5] = 200
+    means = levels * rng.uniform(0.5, 2, (n_samples, 1))
+    means[y == 1, :5] *= fold_change
+    return rng.poisson(means * rng.gamma(8, 1 / 8, means.shape)).astype(float), y

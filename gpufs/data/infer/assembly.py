@@ -11,7 +11,6 @@ from gpufs.data.infer.identifiers import set_other_labels_aside
 from gpufs.data.infer.joining import add_sheet
 from gpufs.data.request import Reading, Request
 from gpufs.data.spelling import Lookup, fold
-from gpufs.data.transforms import transform_in_place
 from gpufs.errors import InputError, unknown, warn
 from gpufs.names import make_unique
 from gpufs.phrases import listing, shown
@@ -40,12 +39,9 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
         name=name,
         notes=contents.notes,
         reading=_reading(contents, request, dropped),
-        read_with={"transform": request.transform},
     )
     if not contents.typed:
         _mention_running_number(data)
-    if request.transform:
-        transform_in_place(data, request.transform)
     return data
 
 

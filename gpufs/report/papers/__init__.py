@@ -11,8 +11,6 @@ import pandas as pd
 
 from gpufs.report.page import Finding, Listing, Section
 
-CASE = ["dataset", "selector", "classifier"]
-
 
 class Additions(NamedTuple):
     findings: list[Finding]

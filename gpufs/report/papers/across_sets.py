@@ -8,10 +8,6 @@ from gpufs.report.formatting import GAP, OPTIMISTIC, SHUFFLED
 from gpufs.report.page import Plot
 from gpufs.report.study.outline import Outline
 
-CITATION = (
-    "Aldehim and Wang, Determining appropriate approaches for using data in feature selection"
-)
-
 
 def across_sets(
     study: Outline, name: tuple[object, ...], title: str, label: str, rows: pd.DataFrame,

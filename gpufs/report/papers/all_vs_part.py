@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gpufs.papers import claims, paired
 from gpufs.phrases import counted
 from gpufs.report.charts import Level, Series, dots
 from gpufs.report.drawing import look
 from gpufs.report.formatting import GAP, OPTIMISTIC, SHUFFLED, beside_null, number, points
 from gpufs.report.page import Finding, Gallery, Listing, Plot, Section
-from gpufs.report.papers import Additions, comparison, paired
+from gpufs.report.papers import Additions, comparison
 from gpufs.report.papers.across_sets import (
-    CITATION,
     accuracy_plots,
     across_sets,
     ati_plot,
@@ -19,15 +19,6 @@ from gpufs.report.papers.across_sets import (
 )
 from gpufs.report.study.outline import Outline
 
-# What section 4.2 states, as means over its ten sets. Gaps are in points.
-FILTERS = ("fcbf", "cfs", "relieff", "gain_ratio")
-STATED_IATI = (0.60, 0.66, 0.58, 0.76)
-STATED_ATI = (0.55, 0.60, 0.78, 0.73)
-STATED_GAPS = {
-    "nb": (1.292, 1.219, 0.689, 0.731),
-    "knn": (1.007, 1.064, 1.233, -0.196),
-    "svm": (0.94, 0.828, 0.821, 0.396),
-}
 FIGURE_OF = {"nb": 4, "knn": 6, "svm": 8}
 CORRECTION = "Nadeau and Bengio 2003, doi:10.1023/A:1024068626366 (the corrected t-test)"
 
@@ -48,27 +39,28 @@ def additions(study: Outline) -> Additions:
         ],
     )
     if not study.has_gap:
-        return Additions([], [section], [CITATION])
-    cases = paired.p_values(study)
-    tallies = paired.tallies(cases)
+        return Additions([], [section], [claims.ALDEHIM_AND_WANG])
+    cases, tallies = study.tables.significance, study.tables.wins_ties_losses
     sections = [section, _tests_section(study, cases, tallies)]
-    return Additions([_finding(study, cases, tallies)], sections, [CITATION, CORRECTION])
+    return Additions(
+        [_finding(study, cases, tallies)], sections, [claims.ALDEHIM_AND_WANG, CORRECTION]
+    )
 
 
 def _stated(study: Outline) -> Iterator[tuple[str, str, str]]:
     means = study.summary.groupby("selector").mean(numeric_only=True)
     filters = [
-        (i, name, study.title(name)) for i, name in enumerate(FILTERS) if name in means.index
+        (i, name, study.title(name)) for i, name in enumerate(claims.FILTERS) if name in means.index
     ]
     for i, name, title in filters:
-        yield f"IATI, {title}", number(STATED_IATI[i]), number(means["iati_all"][name])
+        yield f"IATI, {title}", number(claims.IATI[i]), number(means["iati_all"][name])
     for i, name, title in filters:
         ours = beside_null(means["jaccard"][name], means["jaccard_null"][name])
-        yield f"ATI (shuffled), {title}", number(STATED_ATI[i]), ours
+        yield f"ATI (shuffled), {title}", number(claims.ATI[i]), ours
     for classifier in _classifiers(study):
         gaps = scores_of(study, classifier).groupby("selector")["gap"].mean()
         for i, name, title in filters:
-            stated = number(STATED_GAPS[classifier][i], 2, "+")
+            stated = number(claims.GAPS[classifier][i], 2, "+")
             yield f"{GAP}: {study.title(classifier)}, {title}", stated, points(gaps[name], 2)
 
 
@@ -131,7 +123,7 @@ def _tests_section(study: Outline, cases: pd.DataFrame, tallies: pd.DataFrame) -
         f"level of {paired.LEVEL}. The plain tests are the paper's tables 2 and 3. It reports "
         "mostly wins for FCBF, CFS and ReliefF, and mostly ties for gain ratio.",
         [Listing(pd.DataFrame(rows, columns=columns), labels=2, grouped=True)],
-        files={"wins_ties_losses.csv": tallies, "significance.csv": cases},
+        files=["wins_ties_losses.csv", "significance.csv"],
         help=[
             "The paper does not say whether it pairs the folds or the repeats' means, so both are "
             "here. Either way the plain tests overstate: they take the pairs to be independent, "
@@ -145,7 +137,7 @@ def _tests_section(study: Outline, cases: pd.DataFrame, tallies: pd.DataFrame) -
 
 def _finding(study: Outline, cases: pd.DataFrame, tallies: pd.DataFrame) -> Finding:
     wins = tallies.groupby("test")["wins"].sum()
-    stated = [gap for gaps in STATED_GAPS.values() for gap in gaps]
+    stated = [gap for gaps in claims.GAPS.values() for gap in gaps]
     return Finding(
         "The paper",
         f"{OPTIMISTIC} minus PART averages {points(study.means['gap'].mean())} points here, and "

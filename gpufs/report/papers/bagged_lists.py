@@ -5,6 +5,8 @@ from itertools import product
 
 import pandas as pd
 
+from gpufs.papers import claims
+from gpufs.papers.boxes import tally
 from gpufs.phrases import counted
 from gpufs.report.charts import curves, lines_by
 from gpufs.report.formatting import (
@@ -22,11 +24,6 @@ from gpufs.report.papers import Additions, comparison, single_bags
 from gpufs.report.study.outline import Outline
 from gpufs.report.study.trends import stability_rows
 
-CITATION = "Alelyani, Stable bagging feature selection on medical data"
-PAPER_BAGS = 10
-STATED_GAIN = "20 to 50%"
-LEAST_GAIN = 0.2
-STATED_TALLY = "21 / 18 / 1"
 NOT_GIVEN = "not given"
 FIGURE_OF = {"fisher": 3, "chi_square": 4, "info_gain": 5, "relieff": 6, "l1svm": 7}
 BOXES_AFTER = 5  # figure 8 goes with figure 3, and so on
@@ -34,12 +31,12 @@ BOXES_AFTER = 5  # figure 8 goes with figure 3, and so on
 
 def additions(study: Outline) -> Additions:
     ensembles = [n for n in study.bags if n > 1]
-    bags = PAPER_BAGS if PAPER_BAGS in ensembles else max(ensembles, default=0)
+    bags = claims.BAGS if claims.BAGS in ensembles else max(ensembles, default=0)
     baselines: list[int] = [n for n in (1, 0) if bags and n in study.bags]
     means = study.stability.groupby(["dataset", "selector", "bags"], sort=False)
     over_k = means[["jaccard", "jaccard_null"]].mean()
     jaccard = over_k["jaccard"].unstack("bags", sort=False)
-    boxes = single_bags.against_boxes(study)
+    boxes = pd.DataFrame() if study.tables.bagged_accuracy is None else study.tables.bagged_accuracy
     stated = [*_stated_gains(jaccard, ensembles, baselines), *_stated_tallies(boxes)]
     sections = [
         Section(
@@ -63,7 +60,7 @@ def additions(study: Outline) -> Additions:
     ]
     if len(boxes):
         sections.append(_accuracy_section(study, boxes))
-    return Additions(_findings(jaccard, bags, baselines, boxes), sections, [CITATION])
+    return Additions(_findings(jaccard, bags, baselines, boxes), sections, [claims.ALELYANI])
 
 
 def _stated_gains(
@@ -71,7 +68,9 @@ def _stated_gains(
 ) -> Iterator[tuple[str, str, str]]:
     for bags, baseline in product(ensembles, baselines):
         gain, over = jaccard[bags] - jaccard[baseline], f"{bagged(bags)} over {bagged(baseline)}"
-        stated, cases = (STATED_GAIN, "all") if bags == PAPER_BAGS else (NOT_GIVEN, NOT_GIVEN)
+        stated, cases = (
+            (claims.STABILITY_GAIN, "all") if bags == claims.BAGS else (NOT_GIVEN, NOT_GIVEN)
+        )
         yield f"Stability, {over}: gain in points", stated, _range(gain)
         yield f"Stability, {over}: relative gain", stated, _range(gain / jaccard[baseline], "%")
         yield f"Stability, {over}: cases that gain", cases, f"{(gain > 0).sum()} of {len(gain)}"
@@ -85,8 +84,8 @@ def _range(gains: pd.Series, unit: str = "") -> str:
 def _stated_tallies(boxes: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
     for bags in sorted(set(boxes["bags"])) if len(boxes) else ():
         label = f"Accuracy with {bagged(bags)}: better than / within / worse than the single bags"
-        ours = " / ".join(map(str, single_bags.tally(boxes, bags)))
-        yield label, STATED_TALLY if bags == PAPER_BAGS else NOT_GIVEN, ours
+        ours = " / ".join(map(str, tally(boxes, bags)))
+        yield label, claims.ACCURACY_TALLY if bags == claims.BAGS else NOT_GIVEN, ours
 
 
 def _gains(study: Outline, over_k: pd.DataFrame, bags: int, baselines: list[int]) -> Listing:
@@ -131,10 +130,11 @@ def _accuracy_section(study: Outline, boxes: pd.DataFrame) -> Section:
     return Section(
         "boxes",
         "Bagged accuracy",
-        f"{study.accuracy_label} at k = {joined(boxes['k'].unique())}, against that of each of the "
-        f"first {counted(study.settings['single_bags'], 'bag')} used alone. The paper states no k.",
+        f"{study.accuracy_label} at k = {joined(map(str, boxes['k'].unique()))}, against that "
+        f"of each of the first {counted(study.settings.single_bags, 'bag')} used alone. The paper "
+        "states no k.",
         [Gallery(plots)],
-        files={"bagged_accuracy.csv": boxes},
+        files=["bagged_accuracy.csv"],
         help=[
             "The box runs between the single bags' quartiles, with a tick at their median and a "
             "line from the worst to the best. Better means above the box, and worse below it. "
@@ -148,18 +148,18 @@ def _findings(
 ) -> list[Finding]:
     gains = {n: jaccard[bags] - jaccard[n] for n in baselines}
     sentences = [
-        f"Against {bagged(n)}, {bagged(bags)} raise it by {percent(LEAST_GAIN, 0)} or more in "
-        f"{((gain > 0) & (gain >= LEAST_GAIN * jaccard[n])).sum()} of {counted(len(gain), 'case')} "
-        f"(the changes: {_range(gain)} points)."
+        f"Against {bagged(n)}, {bagged(bags)} raise it by {percent(claims.LEAST_GAIN, 0)} or more "
+        f"in {((gain > 0) & (gain >= claims.LEAST_GAIN * jaccard[n])).sum()} of "
+        f"{counted(len(gain), 'case')} (the changes: {_range(gain)} points)."
         for n, gain in gains.items()
     ]
     if sentences:
-        sentences.insert(0, f"It reports {STATED_GAIN} more stability.")
+        sentences.insert(0, f"It reports {claims.STABILITY_GAIN} more stability.")
     if bags and len(boxes):
-        better, within, worse = single_bags.tally(boxes, bags)
+        better, within, worse = tally(boxes, bags)
         sentences.append(
             f"Accuracy with {bagged(bags)} is better than the single bags' in "
             f"{counted(better, 'case')}, within their box in {within} and worse in {worse} (the "
-            f"paper: {STATED_TALLY})."
+            f"paper: {claims.ACCURACY_TALLY})."
         )
     return [Finding("The paper", " ".join(sentences), "paper")] if sentences else []

@@ -4,48 +4,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gpufs.papers.boxes import BOX
+from gpufs.papers.claims import CASE
 from gpufs.report import drawing, formatting
 from gpufs.report.charts import segments
 from gpufs.report.drawing import NO_LINE, SOFT, Key, Look
-from gpufs.report.papers import CASE
 from gpufs.report.study.outline import Outline
 
-BOX = {"least": 0, "lower": 0.25, "median": 0.5, "upper": 0.75, "most": 1}
-VERDICTS = ["better", "within", "worse"]
-TIE = 1e-9
 BOX_LOOK: Look = {"color": "#c9d1d8", "linewidth": 8, "solid_capstyle": "butt"}
 MEDIAN_LOOK: Look = {"color": SOFT, "marker": "|", "markersize": 8} | NO_LINE
 
 
-def against_boxes(study: Outline) -> pd.DataFrame:
-    """One row for each case and number of bags: its accuracy, the box, and the verdict.
-
-    Better is above the box's upper quartile, and worse below its lower. There are no rows unless
-    the study tried single bags, at a size that it tried the ensembles at too.
-    """
-    if "single_bags" not in study.tables:
-        return pd.DataFrame()
-    alone, together = (
-        table[table["protocol"] == study.protocol].astype({"k": str})
-        for table in (study.tables["single_bags"], study.accuracy)
-    )
-    grouped = alone.groupby([*CASE, "k"])["accuracy"]
-    boxes = pd.DataFrame({name: grouped.quantile(q) for name, q in BOX.items()})
-    rows = together.loc[together["bags"] != 1, [*CASE, "k", "bags", "protocol", "accuracy"]]
-    rows = rows.merge(boxes.reset_index())
-    above, below = rows["accuracy"] > rows["upper"] + TIE, rows["accuracy"] < rows["lower"] - TIE
-    return rows.assign(verdict=np.select([above, below], ["better", "worse"], "within"))
-
-
-def tally(rows: pd.DataFrame, bags: int) -> list[int]:
-    """How many cases have each of the `VERDICTS`."""
-    verdicts = rows.loc[rows["bags"] == bags, "verdict"]
-    return [int((verdicts == verdict).sum()) for verdict in VERDICTS]
-
-
 @drawing.style()
 def box_plot(study: Outline, title: str, rows: pd.DataFrame) -> Figure:
-    """For one selector's rows of `against_boxes`."""
+    """For one selector's rows of the table `bagged_accuracy`."""
     boxes = rows.drop_duplicates(CASE)
     names = [f"{row.dataset}, {study.title(str(row.classifier))}" for row in boxes.itertuples()]
     looks = {n: drawing.look(study.bags.index(n)) | NO_LINE for n in sorted(set(rows["bags"]))}

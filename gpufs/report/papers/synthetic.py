@@ -4,24 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from gpufs.papers import claims
 from gpufs.report.charts import Level
 from gpufs.report.formatting import GAP, OPTIMISTIC, number, percent, points
 from gpufs.report.page import Finding, Gallery, Listing, Plot, Section
 from gpufs.report.papers import Additions, comparison
 from gpufs.report.papers.across_sets import (
-    CITATION,
     accuracy_plots,
     across_sets,
     ati_plot,
     scores_of,
 )
 from gpufs.report.study.outline import Outline
-
-# What section 5.2 states. Accuracy is naive Bayes's, as a share.
-STATED_GAP = {"s7": 0.472}
-STATED_IATI = {"s2_noise5": 0.81, "s2_noise10": 0.64}
-STATED_ALL = {"s2_noise5": 0.9304, "s2_noise10": 0.9119}
-STATED_BEST, STATED_WORST = "s3", "s7"
 
 
 def additions(study: Outline) -> Additions:
@@ -38,8 +32,8 @@ def additions(study: Outline) -> Additions:
         "paper",
         "Beside the paper",
         "The figures of Aldehim and Wang's section 5, redrawn. The paper states no mean or spread "
-        f"for its features: here they are {study.settings['mean']:g} and "
-        f"{study.settings['spread']:g}. Tables give means over the filters.",
+        f"for its features: here they are {study.settings.mean:g} and "
+        f"{study.settings.spread:g}. Tables give means over the filters.",
         content,
         help=[
             "IATI is the Jaccard overlap between a list and the ten features that the class really "
@@ -48,32 +42,32 @@ def additions(study: Outline) -> Additions:
             "pattern to agree, not the digits. Sets of 100 samples vary a lot with the seed.",
         ],
     )
-    return Additions(_findings(study, scores), [section], [CITATION])
+    return Additions(_findings(study, scores), [section], [claims.ALDEHIM_AND_WANG])
 
 
 def _stated(study: Outline, scores: pd.DataFrame | None) -> Iterator[tuple[str, str, str]]:
-    for name, stated in STATED_IATI.items():
+    for name, stated in claims.SYNTHETIC_IATI.items():
         if name in study.datasets:
             ours = number(study.means["iati_truth_part"][name])
             yield f"IATI with the true features under PART, {name}", number(stated), ours
     if scores is None:
         return
-    for name, stated in STATED_GAP.items():
+    for name, stated in claims.SYNTHETIC_GAP.items():
         if name in study.datasets:
             yield f"{GAP}: {name}", points(stated), points(scores["gap"][name])
-    for name, stated in STATED_ALL.items():
+    for name, stated in claims.SYNTHETIC_ALL.items():
         if name in study.datasets:
             ours = percent(scores["optimistic"][name], 2)
             yield f"Accuracy under {OPTIMISTIC}, {name}", percent(stated, 2), ours
-    yield "Most accurate set under PART", STATED_BEST, str(scores["accuracy"].idxmax())
-    yield "Least accurate set under PART", STATED_WORST, str(scores["accuracy"].idxmin())
+    yield "Most accurate set under PART", claims.SYNTHETIC_BEST, str(scores["accuracy"].idxmax())
+    yield "Least accurate set under PART", claims.SYNTHETIC_WORST, str(scores["accuracy"].idxmin())
 
 
 def _by_set(study: Outline, scores: pd.DataFrame | None) -> Listing:
     columns = {
         "Set": list(study.datasets),
-        "Samples": [described["n_samples"] for described in study.datasets.values()],
-        "Features": [described["n_features"] for described in study.datasets.values()],
+        "Samples": [described.n_samples for described in study.datasets.values()],
+        "Features": [described.n_features for described in study.datasets.values()],
         "IATI, PART": list(study.means["iati_truth_part"].map(number)),
         f"IATI, {OPTIMISTIC}": list(study.means["iati_truth_all"].map(number)),
     }
@@ -108,7 +102,7 @@ def _findings(study: Outline, scores: pd.DataFrame | None) -> list[Finding]:
         sentences += [
             f"On {name}, {OPTIMISTIC} minus PART is {points(scores['gap'][name])} points here, "
             f"and {points(stated)} in the paper."
-            for name, stated in STATED_GAP.items()
+            for name, stated in claims.SYNTHETIC_GAP.items()
             if name in study.datasets
         ]
     return [Finding("The paper", " ".join(sentences), "paper")] if sentences else []

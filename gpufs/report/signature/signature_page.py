@@ -1,7 +1,6 @@
 """The page of a signature."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -12,40 +11,40 @@ from gpufs.report.charts import curves, lines_by
 from gpufs.report.formatting import SIZE
 from gpufs.report.page import Gallery, Listing, Page, Plot, Section
 from gpufs.report.signature.signature_figures import bars, dot_plot, heat_map, null_histogram
-from gpufs.report.signature.signature_text import FDR, findings, gene_cells
+from gpufs.report.signature.signature_text import FDR, findings, gene_cells, summary_of
 from gpufs.runs.record import Record
-from gpufs.signature.answer import best_scores
-from gpufs.study.detail import Tables
+from gpufs.runs.tables import Tables
+from gpufs.signature.answer import Summary, best_scores
 
 N_DRAWN = 50  # genes
 
 
 def page(tables: Tables, record: Record) -> Page:
-    summary, data = record["summary"], record["datasets"][0]
-    classes = formatting.joined(f"{name} ({n})" for name, n in data["classes"].items())
+    summary, data = summary_of(record), record.datasets[0]
+    classes = formatting.joined(f"{name} ({n})" for name, n in data.classes.items())
     sections = [_genes(tables, summary), _accuracy(summary), _size(tables, record)]
-    if summary["p_value"]:
-        sections.append(_test(tables))
-    if summary["validation"]:
-        sections.append(_validation(tables["validation"], summary))
+    if summary.p_value:
+        sections.append(_test(tables, summary))
+    if summary.validation:
+        sections.append(_validation(tables.validation, summary))
     sections += [
         *provenance.warnings_section(record),
-        Section("methods", "Methods", summary["methods"]),
-        provenance.provenance_section(record, summary["citations"]),
+        Section("methods", "Methods", summary.methods),
+        provenance.provenance_section(record, summary.citations),
     ]
     return Page(
-        f"{record['settings']['name']}: {data['name']}",
-        f"{data['n_samples']} samples and {data['n_features']} features; classes {classes}.",
+        f"{record.options.name}: {data.name}",
+        f"{data.n_samples} samples and {data.n_features} features; classes {classes}.",
         [*findings(tables, record), *provenance.notice(record)],
         sections,
     )
 
 
-def _genes(tables: Tables, summary: Mapping[str, Any]) -> Section:
-    genes, classes = tables["signature"], summary["classes"]
+def _genes(tables: Tables, summary: Summary) -> Section:
+    genes, classes = tables.signature, summary.classes
     drawn = genes.head(N_DRAWN)
     plots = [
-        Plot(("heat_map",), heat_map(tables["expression"], drawn, classes)),
+        Plot(("heat_map",), heat_map(tables.expression, drawn, classes)),
         Plot(("dot_plot",), dot_plot(drawn, classes)),
     ]
     table = Listing(gene_cells(genes), "The list", folded=len(genes) > 20, labels=2)
@@ -68,7 +67,7 @@ def _genes(tables: Tables, summary: Mapping[str, Any]) -> Section:
     )
 
 
-def _confusion(matrix: list[list[float]], classes: list[str], title: str) -> Listing:
+def _confusion(matrix: Sequence[Sequence[float]], classes: list[str], title: str) -> Listing:
     cells = pd.DataFrame(matrix, columns=[f"Called {name}" for name in classes]).map(
         formatting.size
     )
@@ -76,14 +75,14 @@ def _confusion(matrix: list[list[float]], classes: list[str], title: str) -> Lis
     return Listing(cells, title)
 
 
-def _accuracy(summary: Mapping[str, Any]) -> Section:
+def _accuracy(summary: Summary) -> Section:
     title = "Samples, as a mean over the repeats"
     return Section(
         "accuracy",
         "Accuracy",
         "Each sample was classified by a model that had not seen it, with the selector, the size "
-        "and the features all chosen without it. predictions.csv has every call.",
-        [_confusion(summary["confusion_matrix"], summary["classes"], title)],
+        "and the features all chosen without it. predictions.csv has every call, with its scores.",
+        [_confusion(summary.confusion_matrix, summary.classes, title)],
         help=[
             "Balanced accuracy is the mean of the classes' own accuracies, so a large class can't "
             "carry it. It estimates what the whole procedure achieves on new samples like these.",
@@ -93,7 +92,7 @@ def _accuracy(summary: Mapping[str, Any]) -> Section:
 
 
 def _candidates(accuracy: pd.DataFrame, record: Record) -> Figure:
-    classifier = record["settings"]["classifiers"][0]
+    classifier = record.options.classifiers[0]
     rows = accuracy[~accuracy["optimistic"] & (accuracy["classifier"] == classifier)]
     pairs = zip(rows["selector"], rows["bags"], strict=True)
     rows = rows.assign(
@@ -105,9 +104,9 @@ def _candidates(accuracy: pd.DataFrame, record: Record) -> Figure:
 
 
 def _size(tables: Tables, record: Record) -> Section:
-    sizes = record["summary"]["k_by_fold"]
+    sizes = summary_of(record).k_by_fold
     plots = [
-        Plot(("candidates",), _candidates(tables["accuracy"], record)),
+        Plot(("candidates",), _candidates(tables.accuracy, record)),
         Plot(("k_by_fold",), bars("The size that each fold chose", SIZE, sizes)),
     ]
     return Section(
@@ -123,8 +122,8 @@ def _size(tables: Tables, record: Record) -> Section:
     )
 
 
-def _test(tables: Tables) -> Section:
-    best = best_scores(tables["repeats"])
+def _test(tables: Tables, summary: Summary) -> Section:
+    best = best_scores(tables.repeats, summary.metric)
     return Section(
         "test",
         "Against chance",
@@ -136,16 +135,16 @@ def _test(tables: Tables) -> Section:
     )
 
 
-def _validation(table: pd.DataFrame, summary: Mapping[str, Any]) -> Section:
-    found = summary["validation"]
+def _validation(table: pd.DataFrame, summary: Summary) -> Section:
+    found = summary.validation
     cells = table[["sample", "class", "predicted"]].rename(columns=str.capitalize)
     content = [Listing(cells, "Each sample", folded=True, labels=3)]
-    if "accuracy" in found:
-        content.insert(0, _confusion(found["confusion_matrix"], summary["classes"], "Samples"))
+    if found and found.confusion_matrix:
+        content.insert(0, _confusion(found.confusion_matrix, summary.classes, "Samples"))
     return Section(
         "validation",
         "Validation",
-        "The classifier was trained on all the samples, and applied as it is to the other cohort.",
+        "The model was fitted on all the samples, and applied as it is to the other cohort.",
         content,
         help=["The interval takes the cohort's samples to be independent of each other."],
     )

@@ -1,7 +1,5 @@
 """What a study found, in sentences. Each is worked out from the results."""
 
-import math
-
 import pandas as pd
 
 from gpufs.phrases import counted
@@ -55,7 +53,7 @@ def _accuracy(study: Outline) -> str:
             f"Accuracy under {OPTIMISTIC} is {listed}. The features were chosen with the test rows "
             "in view, so new samples would score less: run protocols=[part] for a fair figure."
         )
-    if weak := [name for name in study.datasets if not _beats_guessing(study, name)]:
+    if weak := [name for name in study.datasets if not study.beats_guessing(name)]:
         text += f" On {joined(weak)} that is not clearly better than guessing the largest class."
     selectors, classifiers = (
         study.title(names[0]) if len(names) == 1 else counted(len(names), noun)
@@ -64,13 +62,6 @@ def _accuracy(study: Outline) -> str:
     several = len(study.selectors) > 1 or len(study.classifiers) > 1
     mean = "the mean, not the best, " if several else ""
     return f"{text} This is {mean}for {selectors} with {classifiers}, {study.quoted_at}."
-
-
-def _beats_guessing(study: Outline, dataset: str) -> bool:
-    """By two binomial standard errors."""
-    described, baseline = study.datasets[dataset], study.baseline(dataset)
-    error = math.sqrt(baseline * (1 - baseline) / (described["n_groups"] or described["n_samples"]))
-    return bool(study.means["accuracy"][dataset] > baseline + 2 * error)
 
 
 def _stability(study: Outline) -> str:
@@ -89,7 +80,7 @@ def _stability(study: Outline) -> str:
     net = means["jaccard"] - means["jaccard_null"]
     if weak := list(net.index[net < NEAR_NULL]):
         text += f" On {joined(weak)} that is hardly more than noise gave, if at all."
-    if study.settings["permutations"] == 1:
+    if study.settings.permutations == 1:
         text += " With one shuffle, that level is rough."
     by_selector = study.summary.groupby("selector", sort=False)[["jaccard", "jaccard_null"]].mean()
     net = by_selector["jaccard"] - by_selector["jaccard_null"]
@@ -150,7 +141,7 @@ def _features(study: Outline) -> str:
         f"on {name}, {joined(top['feature'][:3])}" for name, top in study.top_features.items()
     )
     text = f"Selected most often: {'; '.join(leaders)}."
-    if study.classifiers and not all(_beats_guessing(study, name) for name in study.datasets):
+    if study.classifiers and not all(study.beats_guessing(name) for name in study.datasets):
         text += " Where accuracy is near guessing, such a list may be chance alone."
     return text
 

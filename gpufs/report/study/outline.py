@@ -4,38 +4,35 @@ from functools import cached_property
 
 import pandas as pd
 
+from gpufs.metrics.classification import Accuracy
 from gpufs.report import formatting
 from gpufs.runs.record import Record
-from gpufs.study.detail import Tables
-from gpufs.study.summary import VARIANT, in_folds
+from gpufs.runs.tables import Tables
+from gpufs.study.summary import VARIANT, at_usual_size, in_folds, sizes_tried, usual_size
 
-USUAL_SIZE = 50
 N_TOP = 15
 RANKS = {"low": 0.1, "median": 0.5, "high": 0.9}
 UNNUMBERED = {"matched": "the matched size", "auto": "the method's own size"}
 
 
 class Outline:
-    """Single figures are quoted at the size nearest `USUAL_SIZE`, and with the fewest bags.
+    """Single figures are quoted at the usual size, and with the fewest bags.
 
     Neither choice looks at the results. The best of many settings would be optimistic.
     """
 
     def __init__(self, tables: Tables, record: Record) -> None:
-        self.tables, self.record, self.settings = tables, record, record["settings"]
-        self.accuracy, self.stability = tables["accuracy"], tables["stability"]
+        self.tables, self.record, self.settings = tables, record, record.options
+        self.accuracy, self.stability = tables.accuracy, tables.stability
         present = set(self.stability["dataset"])
-        self.datasets = {d["name"]: d for d in record["datasets"] if d["name"] in present}
-        self.selectors: list[str] = self.settings["selectors"]
-        self.classifiers: list[str] = self.settings["classifiers"]
-        self.bags: list[int] = sorted(self.settings["bags"])
-        self.protocol = "part" if "part" in self.settings["protocols"] else "all"
-        self.has_gap = bool(self.classifiers) and len(self.settings["protocols"]) == 2
-        self.has_null = self.settings["permutations"] > 0
-        sizes = _numbers(self.stability).groupby(self.stability["dataset"]).unique()
-        self.sizes: dict[str, list[int]] = {
-            name: sorted(int(k) for k in sizes[name] if pd.notna(k)) for name in self.datasets
-        }
+        self.datasets = {data.name: data for data in record.datasets if data.name in present}
+        self.selectors = list(self.settings.selectors)
+        self.classifiers: list[str] = self.settings.classifiers
+        self.bags: list[int] = sorted(self.settings.bags)
+        self.protocol = self.settings.fairest_protocol
+        self.has_gap = bool(self.classifiers) and len(self.settings.protocols) == 2
+        self.has_null = self.settings.permutations > 0
+        self.sizes = sizes_tried(self.stability)
         self.has_curves = any(len(sizes) > 1 for sizes in self.sizes.values())
 
     def title(self, method: str, bags: int = 0) -> str:
@@ -43,17 +40,16 @@ class Outline:
 
     def baseline(self, dataset: str) -> float:
         """The accuracy of always guessing the largest class."""
-        described = self.datasets[dataset]
-        return max(described["classes"].values()) / described["n_samples"]
+        return Accuracy().chance(self.datasets[dataset].stratum_sizes)
 
-    def quoted_size(self, dataset: str) -> int | None:
-        return min(self.sizes[dataset], key=lambda k: abs(k - USUAL_SIZE), default=None)
+    def beats_guessing(self, dataset: str) -> bool:
+        data, accuracy = self.datasets[dataset], self.means["accuracy"][dataset]
+        n_units = data.n_groups or data.n_samples
+        return Accuracy().beats_chance(accuracy, data.stratum_sizes, n_units)
 
     def quoted(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows at the quoted size, and those of methods that choose their own."""
-        k = _numbers(table)
-        wanted = pd.Series({name: self.quoted_size(name) for name in self.datasets}, dtype=float)
-        return table[k.isna() | (k == wanted.reindex(table["dataset"]).to_numpy())]
+        """The rows at the usual size, and those of methods that choose their own."""
+        return at_usual_size(table, self.sizes)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -79,7 +75,7 @@ class Outline:
     @cached_property
     def top_features(self) -> dict[str, pd.DataFrame]:
         """By dataset, the features most often selected in the folds, pooled over the selectors."""
-        chosen = self.tables["selections"]
+        chosen = self.tables.selections
         chosen = in_folds(chosen[chosen["bags"] == self.bags[0]])
         return {name: _top(chosen[chosen["dataset"] == name]) for name in self.datasets}
 
@@ -90,7 +86,7 @@ class Outline:
     @cached_property
     def quoted_sizes(self) -> str:
         """Such as "at k = 50 or the method's own size"."""
-        sizes = {size for name in self.datasets if (size := self.quoted_size(name))}
+        sizes = {size for own in self.sizes.values() if (size := usual_size(own))}
         kinds = set(self.stability["k"].unique())
         parts = [f"k = {max(sizes)}"] if sizes else []
         if len(sizes) > 1:
@@ -122,10 +118,3 @@ def _top(chosen: pd.DataFrame) -> pd.DataFrame:
     spread = {name: kept["rank"].quantile(q) for name, q in RANKS.items()}
     names = kept[["feature", "higher_in"]].first().astype(str)
     return table.assign(**spread).join(names).reset_index()
-
-
-def _numbers(table: pd.DataFrame) -> pd.Series:
-    """`k`, with NaN for "auto" and "matched"."""
-    codes, labels = pd.factorize(table["k"])
-    sizes = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(float)
-    return pd.Series(sizes[codes], table.index)

@@ -11,7 +11,7 @@ from gpufs.report.study.outline import Outline
 from gpufs.report.study.overview import summary_section
 from gpufs.report.study.top_features import features_section
 from gpufs.runs.record import Record
-from gpufs.study.detail import Tables
+from gpufs.runs.tables import Tables
 
 ADDITIONS = {
     "all_vs_part": all_vs_part.additions,
@@ -22,10 +22,10 @@ ADDITIONS = {
 
 def page(tables: Tables, record: Record) -> Page:
     study, paper = Outline(tables, record), Additions([], [], [])
-    if name := study.settings["paper"]:
+    if name := study.settings.paper:
         paper = ADDITIONS[name](study)
     return Page(
-        study.settings["name"],
+        study.settings.name,
         _subtitle(study),
         [*paper.findings, *findings(study), *provenance.notice(record)],
         [
@@ -43,10 +43,10 @@ def page(tables: Tables, record: Record) -> Page:
 
 
 def _subtitle(study: Outline) -> str:
-    sets = [f"{name} ({d['n_samples']} x {d['n_features']})" for name, d in study.datasets.items()]
-    folds = sorted({described["n_folds"] for described in study.datasets.values()})
+    sets = [f"{name} ({d.n_samples} x {d.n_features})" for name, d in study.datasets.items()]
+    folds = sorted({described.n_folds for described in study.datasets.values()})
     return (
         f"Feature selection on {joined(sets) if len(sets) <= 3 else counted(len(sets), 'set')}: "
-        f"{counted(study.settings['repeats'], 'repeat')} of "
+        f"{counted(study.settings.repeats, 'repeat')} of "
         f"{' or '.join(f'{n}-fold' for n in folds)} cross-validation."
     )

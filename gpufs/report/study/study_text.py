@@ -8,7 +8,7 @@ from gpufs.report.page import MOST_ROWS
 from gpufs.report.study.findings import findings, terminal_notes
 from gpufs.report.study.outline import Outline
 from gpufs.runs.record import Record
-from gpufs.study.detail import Tables
+from gpufs.runs.tables import Tables
 
 
 def terminal(tables: Tables, record: Record) -> str:

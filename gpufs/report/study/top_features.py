@@ -13,7 +13,7 @@ from gpufs.report.study.outline import Outline
 
 def features_section(study: Outline) -> Section:
     plots = [
-        Plot(("features", name), _ranks(name, top, list(study.datasets[name]["classes"])))
+        Plot(("features", name), _ranks(name, top, list(study.datasets[name].classes)))
         for name, top in study.top_features.items()
     ]
     cells = pd.concat([_frequencies(study, name) for name in study.datasets])
@@ -48,7 +48,7 @@ def _ranks(dataset: str, top: pd.DataFrame, classes: list[str]) -> Figure:
 
 
 def _frequencies(study: Outline, dataset: str) -> pd.DataFrame:
-    top, features = study.top_features[dataset], study.tables["features"]
+    top, features = study.top_features[dataset], study.tables.features
     own = features[features["index"].isin(top["index"]) & (features["bags"] == study.bags[0])]
     shares = own[own["dataset"] == dataset].pivot(
         index="index", columns="selector", values="frequency"

@@ -3,12 +3,16 @@
 import pandas as pd
 
 from gpufs.report import formatting
-from gpufs.report.study.outline import USUAL_SIZE
-from gpufs.runs.record import Record
-from gpufs.runs.sweep import job_title
-from gpufs.study.detail import Tables
+from gpufs.runs.record import Record, SweepRecord
+from gpufs.runs.tables import Tables
+from gpufs.study.summary import USUAL_SIZE
 
 ROW = ["dataset", "selector", "job", "bags"]
+
+
+def sweep_of(record: Record) -> SweepRecord:
+    assert record.sweep is not None
+    return record.sweep
 
 
 def compared(tables: Tables, record: Record) -> pd.DataFrame:
@@ -18,12 +22,12 @@ def compared(tables: Tables, record: Record) -> pd.DataFrame:
     """
     if not tables:
         return pd.DataFrame()
-    accuracy = tables["accuracy"]
+    accuracy = tables.accuracy
     has_part = (~accuracy["optimistic"]).groupby(accuracy["job"]).transform("any")
     scores = accuracy[~accuracy["optimistic"] | ~has_part].groupby([*ROW, "k"], sort=False)
-    rows = tables["stability"].join(scores[["accuracy", "optimistic"]].mean(), on=[*ROW, "k"])
-    if "answer" in tables:
-        rows = rows[~rows["job"].isin(tables["answer"]["job"])]
+    rows = tables.stability.join(scores[["accuracy", "optimistic"]].mean(), on=[*ROW, "k"])
+    if tables.answer is not None:
+        rows = rows[~rows["job"].isin(tables.answer["job"])]
     if rows.empty:
         return rows
     return rows.assign(
@@ -52,15 +56,15 @@ def _datasets(rows: pd.DataFrame) -> pd.Series:
 
 def _variants(rows: pd.DataFrame, record: Record) -> list[str]:
     """Swept bags are part of the setting instead."""
-    swept = "bags" in record["sweep"]["keys"]
+    swept = "bags" in sweep_of(record).keys
     pairs = zip(rows["selector"], rows["bags"], strict=True)
     return [formatting.titled(record, selector, 0 if swept else bags) for selector, bags in pairs]
 
 
 def _settings(rows: pd.DataFrame, record: Record) -> pd.Series:
     names = {}
-    for job in record["sweep"]["jobs"]:
-        values = [f"{key}={value}" for key, value in job["values"].items() if key != "data"]
-        names[job_title(job | {"shards": 1})] = ", ".join(values) or "as set"
+    for job in sweep_of(record).jobs:
+        values = [f"{key}={value}" for key, value in job.values.items() if key != "data"]
+        names[job.study_title] = ", ".join(values) or "as set"
     setting = rows["job"].map(names)
     return setting.mask(rows["optimistic"] == 1, setting + f", {formatting.OPTIMISTIC}")

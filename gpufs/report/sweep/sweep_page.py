@@ -1,6 +1,7 @@
 """The page of a sweep."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,21 +12,20 @@ from gpufs.report.drawing import limits, look
 from gpufs.report.formatting import JACCARD, SHUFFLED, SIZE
 from gpufs.report.page import MOST_ROWS, Finding, Listing, Page, Plot, Section, first_open
 from gpufs.report.sweep import sweep_text
-from gpufs.report.sweep.job_rows import compared, quoted
-from gpufs.runs.record import Record
-from gpufs.runs.sweep import FINISHED, incomplete, job_title
-from gpufs.study.detail import Tables
+from gpufs.report.sweep.job_rows import compared, quoted, sweep_of
+from gpufs.runs.record import FINISHED, Record
+from gpufs.runs.tables import Tables
 
 
 def page(tables: Tables, record: Record) -> Page:
     findings, sections = [], []
-    if lines := incomplete(record):
+    if lines := sweep_of(record).incomplete():
         note = f"{counted(len(lines), 'job')} failed or did not finish."
         findings.append(Finding("Take note", note, "incomplete"))
         sections.append(Section("incomplete", "Not finished", bullets=lines, alert=True))
-    if "answer" in tables:
+    if tables.answer is not None:
         findings.append(Finding("Signatures", sweep_text.MANY_TRIES, "signatures"))
-        listing = Listing(sweep_text.answer_cells(tables["answer"], record), labels=2)
+        listing = Listing(sweep_text.answer_cells(tables.answer, record), labels=2)
         sections.append(Section("signatures", "Signatures", "Also in answer.csv.", [listing]))
     if len(rows := compared(tables, record)):
         at_usual_size = quoted(rows)
@@ -35,27 +35,27 @@ def page(tables: Tables, record: Record) -> Page:
         sections += [*provenance.warnings_section(record), _jobs(record), _provenance(record)]
     else:
         sections.append(_jobs(record))
-    return Page(record["settings"]["name"], _subtitle(record, len(lines)), findings, sections)
+    return Page(record.options.name, _subtitle(record, len(lines)), findings, sections)
 
 
 def _subtitle(record: Record, n_incomplete: int) -> str:
-    keys, jobs = record["sweep"]["keys"], record["sweep"]["jobs"]
-    n_done = sum(job["state"] == FINISHED for job in jobs)
+    keys, jobs = sweep_of(record).keys, sweep_of(record).jobs
+    n_done = sum(job.state == FINISHED for job in jobs)
     over = f"A sweep over {formatting.joined(keys)}" if keys else "A study in shards"
     return f"{over}: {n_done} of {counted(n_done + n_incomplete, 'job')} finished."
 
 
 def _jobs(record: Record) -> Section:
-    listed = [(job_title(job), job["state"], job["folder"]) for job in record["sweep"]["jobs"]]
+    listed = [(job.title, job.state, job.folder) for job in sweep_of(record).jobs]
     table = pd.DataFrame(listed, columns=["Job", "State", "Folder"])
     description = "Each job's folder has its detail and, unless it is a shard, its own report."
     return Section("jobs", "Jobs", description, [Listing(table, labels=3)])
 
 
 def _provenance(record: Record) -> Section:
-    settings = {key: value for key, value in record["settings"].items() if key != "shard"}
-    settings |= dict.fromkeys(record["sweep"]["keys"], "swept")
-    return provenance.provenance_section(record | {"settings": settings})
+    settings = {key: value for key, value in record.settings.items() if key != "shard"}
+    settings |= dict.fromkeys(sweep_of(record).keys, "swept")
+    return provenance.provenance_section(replace(record, settings=settings))
 
 
 def _comparison(rows: pd.DataFrame) -> Section:

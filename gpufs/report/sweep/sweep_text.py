@@ -8,11 +8,10 @@ from gpufs.report import formatting
 from gpufs.report.formatting import STABILITY, stability_cells
 from gpufs.report.page import MOST_ROWS, Finding
 from gpufs.report.short_forms import aligned, in_notebook, wrapped
-from gpufs.report.study.outline import USUAL_SIZE
-from gpufs.report.sweep.job_rows import compared, quoted
+from gpufs.report.sweep.job_rows import compared, quoted, sweep_of
 from gpufs.runs.record import Record
-from gpufs.runs.sweep import incomplete
-from gpufs.study.detail import Tables
+from gpufs.runs.tables import Tables
+from gpufs.study.summary import USUAL_SIZE
 
 SCOPE = (
     f"Results at the size nearest k = {USUAL_SIZE}, or the method's own; accuracy is the mean over "
@@ -28,22 +27,22 @@ def terminal(tables: Tables, record: Record) -> str:
     parts = []
     for table, n_labels, note in _short_tables(tables, record):
         parts += [aligned(table, n_labels), wrapped(note)]
-    if lines := incomplete(record):
+    if lines := sweep_of(record).incomplete():
         parts.append("\n".join(map(formatting.printable, lines)))
     return "\n\n".join(parts)
 
 
 def notebook(tables: Tables, record: Record) -> str:
     shown = list(_short_tables(tables, record))
-    notes = [Finding("Not finished", line) for line in incomplete(record)]
+    notes = [Finding("Not finished", line) for line in sweep_of(record).incomplete()]
     notes += [Finding("Sweep", note) for _, _, note in shown]
     return in_notebook(notes, *(table for table, _, _ in shown))
 
 
 def _short_tables(tables: Tables, record: Record) -> Iterator[tuple[pd.DataFrame, int, str]]:
     """Each table, how many of its columns are labels, and its note."""
-    if "answer" in tables:
-        yield answer_cells(tables["answer"], record), 2, MANY_TRIES
+    if tables.answer is not None:
+        yield answer_cells(tables.answer, record), 2, MANY_TRIES
     if len(rows := compared(tables, record)):
         rows = quoted(rows)
         if len(rows) > MOST_ROWS:

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gpufs.metrics import paired_tests
-from gpufs.report.papers import CASE
-from gpufs.report.study.outline import Outline
+from gpufs.papers.claims import CASE
+from gpufs.runs.tables import Tables
+from gpufs.study.settings import Settings
+from gpufs.study.summary import at_usual_size, sizes_tried
 
 LEVEL = 0.05
 CORRECTED = "corrected_t_holm"
@@ -20,16 +22,17 @@ TESTS = {
 OUTCOMES = ["wins", "ties", "losses"]
 
 
-def p_values(study: Outline) -> pd.DataFrame:
+def p_values(tables: Tables, options: Settings) -> pd.DataFrame:
     """One row for each case: the mean `gap` over its folds, and a p-value for each of `TESTS`."""
-    folds = study.tables["folds"]
-    folds = study.quoted(folds[(folds["bags"] == study.bags[0]) & (folds["bag"] == 0)])
+    folds = tables.folds
+    folds = folds[(folds["bags"] == min(options.bags)) & (folds["bag"] == 0)]
+    folds = at_usual_size(folds, sizes_tried(tables.stability))
     folds = folds.set_index([*CASE, "repeat", "fold"])
     share = folds["n_correct"] / folds["n_test"]
     gaps = share[folds["protocol"] == "all"] - share[folds["protocol"] == "part"]
     rows = []
     for case, own in gaps.groupby(CASE, observed=True):
-        by_fold = own.sort_index().to_numpy().reshape(study.settings["repeats"], -1)
+        by_fold = own.sort_index().to_numpy().reshape(options.repeats, -1)
         each, by_repeat = by_fold.ravel(), by_fold.mean(axis=1)
         rows.append(
             dict(zip(CASE, case, strict=True))

@@ -1,0 +1,238 @@
+"""A signature's model: all that is needed to call a new sample without the training data."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpufs.core.rows import Rows, State
+from gpufs.data.new_samples import NewSamples
+from gpufs.errors import InputError, warn
+from gpufs.models.model import Model, likeliest
+from gpufs.phrases import counted, listing
+from gpufs.signature.intake import Intake
+from gpufs.signature.probabilities import probabilities
+from gpufs.steps.chain import LearnedChain
+from gpufs.study.material import Material
+
+LEAST_FOUND = 0.5  # of the features, for it still to be the same model
+ENOUGH_TO_NORMALISE = 1000  # features, however many the training table had
+SHRUNK = 0.1  # a spread this much smaller than in training is that of another scale
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Of each listed feature in the training samples, after the steps. A category's are NaN."""
+
+    low: np.ndarray
+    high: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Ranges":
+        table = pd.DataFrame(values)
+        return cls(table.min().to_numpy(), table.max().to_numpy(), table.std().to_numpy())
+
+    def are_unlike(self, values: np.ndarray) -> bool:
+        """Whether most features have their median off the range, or a far smaller spread."""
+        table = pd.DataFrame(values)
+        medians = table.median().to_numpy()
+        off = (medians < self.low) | (medians > self.high)
+        shrunk = (table.std().to_numpy() < SHRUNK * self.spread) & (len(table) >= 5)
+        n_compared = np.count_nonzero(~np.isnan(medians + self.low))
+        return bool(np.count_nonzero(off | shrunk) > n_compared / 2)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """One row for each new sample."""
+
+    samples: NewSamples
+    classes: list[str]
+    called: np.ndarray  # bool; false where none of the listed features was measured
+    values: np.ndarray  # places in `classes`
+    decisions: np.ndarray  # (n_samples, n_classes)
+    probabilities: np.ndarray  # likewise
+    warnings: list[str]
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return np.where(self.called, np.array(self.classes, object)[self.values], "")
+
+    def by_class(self, heading: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        """Columns for a table, such as "probability of tumour"."""
+        shown = np.where(self.called[:, None], values, np.nan)
+        return {f"{heading} {name}": shown[:, place] for place, name in enumerate(self.classes)}
+
+    def table(self) -> pd.DataFrame:
+        columns = {"sample": self.samples.sample_names, "predicted": self.predicted}
+        return pd.DataFrame(columns | self.by_class("probability of", self.probabilities))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SignatureModel:
+    """A signature's steps and classifier, fitted on all its samples.
+
+    Get one from `find_signature(...).model` or from `gpufs.load_model`.
+
+    Attributes
+    ----------
+    features : list of str
+        The signature's features, best first.
+    classes : list of str
+    """
+
+    intake: Intake
+    steps: LearnedChain  # these follow the intake's
+    features: list[str]  # among the columns that the steps give
+    classifier_name: str
+    classifier: Model
+    state: State
+    class_sizes: np.ndarray
+    sharpness: float
+    ranges: Ranges
+
+    @classmethod
+    def fit(
+        cls, material: Material, features: np.ndarray, name: str, model: Model, sharpness: float
+    ) -> "SignatureModel":
+        columns = material.columns_of(features)
+        n_levels = material.learned.outputs.n_levels[columns]
+        return cls(
+            intake=Intake.of(material),
+            steps=material.learned,
+            features=list(material.features[features]),
+            classifier_name=name,
+            classifier=model,
+            state=model.fit(Rows(material.X[:, columns], material.outcome, n_levels)),
+            class_sizes=material.outcome.stratum_sizes,
+            sharpness=sharpness,
+            ranges=Ranges.of(material.measurements(features)),
+        )
+
+    @property
+    def classes(self) -> list[str]:
+        return self.intake.schema.classes
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        orientation: str | None = None,
+        decimal: str | None = None,
+        drop: Any = None,
+    ) -> pd.DataFrame:
+        """Call each sample of a table, on its own values alone.
+
+        Parameters
+        ----------
+        data : path, DataFrame, Series, Dataset or array
+            Values as the training file had them, before any step. Features are matched by name,
+            and an array's by position. No label is needed.
+        orientation, decimal, drop
+            As for `gpufs.load`.
+
+        Returns
+        -------
+        DataFrame
+            `sample`, the `predicted` class as text, and a "probability of NAME" for each class. A
+            sample in which none of the signature's features was measured gets no call.
+        """
+        new = self.intake.read(data, orientation=orientation, decimal=decimal, drop=drop)
+        if refusal := self.refusal(new):
+            raise InputError(f"{refusal}, so it can't be classified.")
+        calls = self.call(new)
+        for message in calls.warnings:
+            warn(message)
+        return calls.table()
+
+    def save(self, path: str | PathLike[str]) -> Path:
+        """Write the model as JSON for `gpufs.load_model`, and return the path."""
+        from gpufs.signature.model_file import save_model
+
+        return save_model(self, Path(path).expanduser())
+
+    def refusal(self, new: NewSamples) -> str:
+        """Why these samples can't be called, as a clause, or "" if they can."""
+        absent = self._absent(new)
+        if 1 - absent.mean() < LEAST_FOUND:
+            return f"{self._lacks(new, absent)} of the signature ({self._listed(absent)})"
+        n_needed = min(LEAST_FOUND * len(new.has_feature), ENOUGH_TO_NORMALISE)
+        if self.intake.typical is not None and new.has_feature.sum() < n_needed:
+            return f"{self._lacks(new, ~new.has_feature)} that the model normalises samples by"
+        return ""
+
+    def call(self, new: NewSamples) -> Calls:
+        """`new` comes from the intake."""
+        absent = self._absent(new)
+        X = self.steps.apply(new.X, new.sample_names) if self.steps.chain else new.X
+        X = X[:, _places(self.features, self.steps.outputs.names)]
+        X[:, absent] = np.nan
+        called = self._were_measured(new) & ~np.isnan(X).all(axis=1)
+        state = self.classifier.without(self.state, absent) if absent.any() else self.state
+        decisions = self.classifier.decision(state, X)
+        return Calls(
+            new,
+            self.classes,
+            called,
+            values=likeliest(self.classifier.votes(state, X), self.class_sizes),
+            decisions=decisions,
+            probabilities=probabilities(decisions, self.sharpness),
+            warnings=self._warnings(new, absent, X, called),
+        )
+
+    def _absent(self, new: NewSamples) -> np.ndarray:
+        """Which of the listed features the table lacks. One that the steps make is never absent."""
+        sources = _places(self.features, self.steps.inputs.names)
+        return (sources >= 0) & ~new.has_feature[sources]
+
+    def _were_measured(self, new: NewSamples) -> np.ndarray:
+        """Which samples have a value for the model to go by, before any step fills one in."""
+        sources = _places(self.features, self.steps.inputs.names)
+        used = np.arange(len(new.has_feature)) if np.any(sources < 0) else sources
+        return ~np.isnan(new.X[:, used[new.has_feature[used]]]).all(axis=1)
+
+    def _warnings(
+        self, new: NewSamples, absent: np.ndarray, X: np.ndarray, called: np.ndarray
+    ) -> list[str]:
+        found = []
+        if absent.any():
+            lacks = self._lacks(new, absent)
+            found.append(f"{lacks} ({self._listed(absent)}). It was classified on the others.")
+        if self.intake.typical is not None and not new.has_feature.all():
+            found.append(
+                f"{self._lacks(new, ~new.has_feature)} that the model normalises samples by. "
+                "Their typical values in training stood in for them."
+            )
+        if self.ranges.are_unlike(X):
+            found.append(
+                f"{new.name}'s values are on another level or scale than "
+                f"{self.intake.schema.name}'s. Predictions mean little unless both are normalised "
+                "alike."
+            )
+        if not called.all():
+            found.append(
+                f"{new.name} has no value for any feature of the signature in "
+                f"{counted(int(np.sum(~called)), 'sample')}, which got no call: "
+                f"{listing(new.sample_names[~called], 3)}."
+            )
+        return found
+
+    def _lacks(self, new: NewSamples, absent: np.ndarray) -> str:
+        return f"{new.name} lacks {absent.sum()} of the {len(absent)} features"
+
+    def _listed(self, mask: np.ndarray) -> str:
+        return listing(np.array(self.features, object)[mask])
+
+    def __repr__(self) -> str:
+        return (
+            f"<SignatureModel of {self.intake.schema.name}: {self.classifier_name} on "
+            f"{counted(len(self.features), 'feature')}, for {listing(self.classes)}>"
+        )
+
+
+def _places(wanted: list[str], names: np.ndarray) -> np.ndarray:
+    return pd.Index(names, object).get_indexer(wanted)
