@@ -55,6 +55,9 @@ class Dataset:
         Samples of one group, such as a patient, are never split.
     batch : (n_samples,) or None
         Where or when each sample was measured. Labels are permuted only within a batch.
+    covariates : DataFrame or None
+        A column for each, with a row for each sample in order. Features are chosen and tested for
+        what they add to these. Numbers are float64 and categories are str, with NaN for unknown.
     name, citation : str
     relevant : (n_features,) bool or None
         The features that truly determine the label, where they are known.
@@ -74,6 +77,7 @@ class Dataset:
     levels: dict[int, list[str]] = field(default_factory=dict)
     groups: np.ndarray | None = None
     batch: np.ndarray | None = None
+    covariates: pd.DataFrame | None = None
     name: str = "data"
     relevant: np.ndarray | None = None
     citation: str = ""
