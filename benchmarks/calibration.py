@@ -3,19 +3,25 @@
     python benchmarks/calibration.py [--sets 300] [--cases paired,skewed] [--save FILE]
 
 Each set has 60 samples and 500 features, and gets the default signature with 99 permutations.
+The cases of `ordinary_tables.py` are read from a table and a sheet, with no key but the label.
 A check passes if it is within two Monte Carlo standard errors of its goal.
 """
 
 import argparse
 import sys
+import tempfile
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 import gpufs
+
+sys.path.insert(0, str(Path(__file__).parent))
+from ordinary_tables import ORDINARY
 
 N_FEATURES, N_PLANTED, N_FRESH = 500, 20, 2000
 
@@ -82,11 +88,29 @@ def one_set(name, signal, seed):
     return row
 
 
+def one_ordinary_set(name, signal, seed):
+    """A stop that asks the user is no false alarm, and no power either."""
+    rng = np.random.default_rng([seed, signal, len(CASES) + list(ORDINARY).index(name)])
+    row = {"case": name, "signal": signal, "alarm": False, "stopped": False}
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        table = ORDINARY[name](rng, signal)
+        try:
+            keys = table.save(Path(folder))
+            found = gpufs.find_signature(**keys, permutations=99, seed=seed, threads=1)
+        except gpufs.InputError:
+            return row | {"stopped": True}
+    summary, called = found.summary, found.signature.query("q_value < 0.1")["feature"]
+    row["alarm"] = (summary["p_value"] or 1) <= 0.05
+    row["excess"] = summary["balanced_accuracy"] - summary["baseline"]
+    row["false"] = np.mean(~called.isin(table.planted)) if len(called) else 0.0
+    return row | {"estimate": summary["balanced_accuracy"], "genes": len(called)}
+
+
 def simulate(names, n_sets, n_jobs=1):
     jobs = [
-        delayed(one_set)(name, signal, seed)
+        delayed(one_set if name in CASES else one_ordinary_set)(name, signal, seed)
         for name in names
-        for signal in (False, True)[not CASES[name].noise_too :]
+        for signal in (False, True)[name in CASES and not CASES[name].noise_too :]
         for seed in range(n_sets)
     ]
     return pd.DataFrame(Parallel(n_jobs)(jobs))
@@ -98,10 +122,9 @@ def misses(rows):
     for (name, signal), own in rows.groupby(["case", "signal"], sort=False):
         root = len(own) ** 0.5
         if signal:
-            checks = {
-                "coverage": (0.9 - own["covered"].mean(), 0.3),
-                "false genes": (own["false"].mean() - 0.1, own["false"].std()),
-            }
+            checks = {"false genes": (own["false"].mean() - 0.1, own["false"].std())}
+            if name not in ORDINARY:
+                checks["coverage"] = (0.9 - own["covered"].mean(), 0.3)
         else:
             checks = {
                 "false alarms": (own["alarm"].mean() - 0.05, (0.05 * 0.95) ** 0.5),
@@ -111,8 +134,9 @@ def misses(rows):
     return found
 
 
-def table(rows):
-    noise, signal = (
+def means(rows):
+    """By case: on noise, and with signal."""
+    return (
         rows[rows["signal"] == kind]
         .set_index("case")
         .astype(float)
@@ -120,6 +144,23 @@ def table(rows):
         .mean()
         for kind in (False, True)
     )
+
+
+def ordinary_table(rows):
+    noise, signal = means(rows)
+    percentages = {
+        "Noise: p <= 0.05": noise["alarm"],
+        "Noise: accuracy - baseline": noise["excess"],
+        "Power": signal["alarm"],
+        "Accuracy": signal["estimate"],
+        "False at q < 0.1": signal["false"],
+        "Stopped": (noise["stopped"] + signal["stopped"]) / 2,
+    }
+    return (100 * pd.DataFrame(percentages)).round(1)
+
+
+def table(rows):
+    noise, signal = means(rows)
     percentages = {
         "Noise: p <= 0.05": noise["alarm"],
         "Noise: accuracy - baseline": noise["excess"],
@@ -137,14 +178,17 @@ def table(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sets", type=int, default=300)
-    parser.add_argument("--cases", type=lambda text: text.split(","), default=list(CASES))
+    parser.add_argument("--cases", type=lambda text: text.split(","), default=[*CASES, *ORDINARY])
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", help="a CSV file for every set's row")
     options = parser.parse_args()
     rows = simulate(options.cases, options.sets, options.jobs)
     if options.save:
         rows.to_csv(options.save, index=False)
-    print(table(rows).to_string())
+    is_ordinary = rows["case"].isin(list(ORDINARY))
+    for own, summarise in ((rows[~is_ordinary], table), (rows[is_ordinary], ordinary_table)):
+        if len(own):
+            print(summarise(own).to_string())
     sys.exit("\n".join(f"Missed: {miss}" for miss in misses(rows)) or None)
 
 

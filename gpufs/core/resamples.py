@@ -6,7 +6,7 @@ device, the block size, or on which other resamples were drawn.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     INNER_BAGS = 5
     HALVES = 6
     HALF_BAGS = 7
+    BLIND_FOLDS = 8
 
 
 def stream(
@@ -112,11 +113,11 @@ class Units:
 
     def __init__(self, labels: np.ndarray, groups: np.ndarray | None = None) -> None:
         self.labels = labels
-        self.of_sample = np.arange(len(labels)) if groups is None else _by_appearance(groups)
+        self.of_sample = np.arange(len(labels)) if groups is None else by_appearance(groups)
         self.n_units = int(self.of_sample.max()) + 1
         self.holds = np.zeros((self.n_units, int(labels.max()) + 1), bool)
         self.holds[self.of_sample, labels] = True
-        stratum = _by_appearance(labels if groups is None else self.holds)
+        stratum = by_appearance(labels if groups is None else self.holds)
         self.strata = [np.flatnonzero(stratum == s) for s in range(stratum.max() + 1)]
 
     @cached_property
@@ -174,14 +175,14 @@ class Units:
         self, batches: np.ndarray | None = None, ties: np.ndarray | None = None
     ) -> "Exchanges":
         """Within a unit, samples of one class with the same number in `ties` form a block."""
-        batch = np.zeros_like(self.labels) if batches is None else _by_appearance(batches)
+        batch = np.zeros_like(self.labels) if batches is None else by_appearance(batches)
         spans = np.zeros((self.n_units, batch.max() + 1), bool)
         spans[self.of_sample, batch] = True
         pure = self.holds.sum(axis=1) == 1
-        kind = np.where(pure, 0 if batches is None else _by_appearance(spans), -1)
+        kind = np.where(pure, 0 if batches is None else by_appearance(spans), -1)
         cell = self.of_sample * spans.shape[1] + batch
         ties = np.arange(len(cell)) if ties is None else ties
-        block = _by_appearance(np.column_stack([cell, self.labels, ties]))
+        block = by_appearance(np.column_stack([cell, self.labels, ties]))
         return Exchanges(self, pure, kind, cell, block, np.unique(block, return_index=True)[1])
 
 
@@ -210,15 +211,32 @@ class Exchanges:
 
     def count(self) -> int:
         """How many different labellings `shuffled` can give."""
-        units, mixed = self.units, self.first[~self.pure[self.units.of_sample[self.first]]]
-        among_units = _arrangements(units.holds.argmax(axis=1)[self.pure], self.kind[self.pure])
-        return among_units * _arrangements(units.labels[mixed], self.cell[mixed])
+        orders = _factorials(self._members.sum(axis=1).tolist())
+        return orders // _factorials(self._members.ravel().tolist())
+
+    @cached_property
+    def n_distinct(self) -> int:
+        """As `count`, but labellings that only swap the classes' names are one, as a test sees it.
+
+        Shuffles can swap two classes if every set has as many members of one as of the other.
+        """
+        alike = Counter(column.tobytes() for column in self._members.T if column.any())
+        return self.count() // _factorials(alike.values())
+
+    @cached_property
+    def _members(self) -> np.ndarray:
+        """(n_sets, n_classes): the units or blocks of each class, in each set that is shuffled."""
+        units = self.units
+        mixed = self.first[~self.pure[units.of_sample[self.first]]]
+        labels = units.labels[np.concatenate([units.first[self.pure], mixed])]
+        sets = by_appearance(np.concatenate([self.kind[self.pure], -1 - self.cell[mixed]]))
+        members = np.zeros((sets.max() + 1, units.holds.shape[1]), np.int64)
+        np.add.at(members, (sets, labels), 1)
+        return members
 
 
-def _arrangements(values: np.ndarray, sets: np.ndarray) -> int:
-    pairs = zip(sets.tolist(), values.tolist(), strict=True)
-    orders = math.prod(map(math.factorial, Counter(sets.tolist()).values()))
-    return orders // math.prod(map(math.factorial, Counter(pairs).values()))
+def _factorials(numbers: Iterable[int]) -> int:
+    return math.prod(map(math.factorial, numbers))
 
 
 def _shuffled_within(values: np.ndarray, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -227,7 +245,7 @@ def _shuffled_within(values: np.ndarray, sets: np.ndarray, rng: np.random.Genera
     return shuffled
 
 
-def _by_appearance(values: np.ndarray) -> np.ndarray:
+def by_appearance(values: np.ndarray) -> np.ndarray:
     """Number the distinct entries, or rows, in the order in which they first appear."""
     entries = map(bytes, values) if values.ndim == 2 else values.tolist()
     numbers: dict[object, int] = {}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gpufs.core.outcome import Outcome
 from gpufs.metrics.metric import Credit, Criterion, Metric, Predictions
 
 
@@ -62,6 +63,25 @@ class BalancedAccuracy(Criterion):
         low = betaincinv(right, wrong + 1, 0.025) if right >= 1 else 0.0
         high = betaincinv(right + 1, wrong, 0.975) if wrong >= 1 else 1.0
         return float(low), float(high)
+
+
+class BalancedWithinBlocks(BalancedAccuracy):
+    """Within each block of like samples, every class weighs the same.
+
+    A block weighs as much as it can tell: the harmonic mean of its classes' sizes, and nothing if
+    it has one class. So knowing the block alone scores no better than chance.
+    """
+
+    def __init__(self, blocks: np.ndarray, outcome: Outcome) -> None:
+        sizes = np.zeros((blocks.max() + 1, outcome.n_strata))
+        np.add.at(sizes, (blocks, outcome.strata), 1)
+        inverse = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+        is_mixed = np.count_nonzero(sizes, axis=1, keepdims=True) > 1
+        weights = is_mixed * inverse / inverse.sum(axis=1, keepdims=True)
+        self.weights = weights[blocks]  # (n_samples, n_classes)
+
+    def credit(self, predictions: Predictions) -> Credit:
+        return _right_among(predictions, _members(predictions) * self.weights[predictions.rows])
 
 
 class AUC(Metric):

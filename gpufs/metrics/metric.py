@@ -20,6 +20,7 @@ class Predictions:
     values: np.ndarray  # (n_folds, n_candidates, n_test)
     decisions: np.ndarray | None = None  # the same with a last axis of classes: continuous values
     probabilities: np.ndarray | None = None  # likewise
+    rows: np.ndarray | None = None  # (n_folds, n_test): the test rows themselves
 
     @classmethod
     def of_one_model(

@@ -32,7 +32,8 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], materials: Sequence[M
 
 
 def _loaded_bytes(material: Material) -> int:
-    return material.data.X.nbytes + (material.X.nbytes if material.steps else 0)
+    n_copies = bool(material.steps) + (material.covariates is not None)
+    return material.data.X.nbytes + n_copies * material.X.nbytes
 
 
 def _working_bytes(plan: Plan, material: Material) -> tuple[float, float]:
@@ -43,7 +44,7 @@ def _working_bytes(plan: Plan, material: Material) -> tuple[float, float]:
     copies = sum((table.n_plain < table.n_features, table.n_indicators > 0))
     cells = table.n_samples * (copies * table.n_features + 4 * table.n_indicators)
     layouts = 8 * cells + max(ensemble.method.table_bytes(table) for ensemble in ensembles)
-    if material.steps:  # a fold's table has layouts of its own, beside those of all rows
+    if material.has_fold_tables:  # a fold's table has layouts of its own, beside those of all rows
         layouts += layouts + STEP_COPIES * max(material.data.X.nbytes, material.X.nbytes)
     classifying = 40 * table.n_samples * _largest(plan) * bool(plan.settings.models)
     return layouts, max(least_bytes(table, ensembles), classifying)

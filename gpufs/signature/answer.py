@@ -10,6 +10,7 @@ from gpufs.signature.feature_tests import FEWEST_LABELLINGS
 from gpufs.signature.listing import SignatureTables
 from gpufs.signature.validation import ValidationSummary
 from gpufs.study.description import Description
+from gpufs.study.detail import WITHIN_BLOCKS
 from gpufs.study.summary import with_score
 
 TIE = 1e-12
@@ -73,7 +74,9 @@ def summarise(
         metric=metric,
         score=getattr(answer, metric),
         balanced_accuracy=answer.balanced_accuracy,
-        baseline=answer.baseline,
+        baseline=_baseline(repeats, metric, answer.baseline)
+        if data.held_fixed
+        else answer.baseline,
         auc=auc,
         stability=answer.stability,
         stability_null=answer.stability_null,
@@ -93,6 +96,7 @@ def completed(answer: pd.DataFrame, summary: Summary) -> pd.DataFrame:
     """The one-row table, with the figures that only the summary has."""
     validated = summary.validation.balanced_accuracy if summary.validation else None
     answer = answer.assign(
+        baseline=summary.baseline,
         p_value=np.array([summary.p_value], float),
         validation_balanced_accuracy=np.array([validated], float),
     )
@@ -101,7 +105,13 @@ def completed(answer: pd.DataFrame, summary: Summary) -> pd.DataFrame:
 
 def best_scores(repeats: pd.DataFrame, metric: str) -> np.ndarray:
     """The best candidate's score in one cross-validation: on the real labels, then each shuffle."""
-    return _by_permutation(repeats)[metric].max().to_numpy()
+    return _statistics(repeats, metric).max().to_numpy()
+
+
+def _baseline(repeats: pd.DataFrame, metric: str, chance: float) -> float:
+    """The candidates' mean on the shuffles. What adjusting leaves of a confounder lifts it."""
+    means = _by_permutation(repeats)[metric].mean().to_numpy()
+    return float(means[1:].mean()) if len(means) > 1 else chance
 
 
 def _p_value(repeats: pd.DataFrame, metric: str) -> float | None:
@@ -109,9 +119,14 @@ def _p_value(repeats: pd.DataFrame, metric: str) -> float | None:
     best = best_scores(repeats, metric)
     if len(best) == 1:
         return None
-    means = _by_permutation(repeats)[metric].mean().to_numpy()
+    means = _statistics(repeats, metric).mean().to_numpy()
     statistics = np.where(best >= 1 - TIE, 1 + means, best)
     return float(np.mean(statistics >= statistics[0] - TIE))
+
+
+def _statistics(repeats: pd.DataFrame, metric: str) -> Any:
+    is_weighted = WITHIN_BLOCKS in repeats and repeats[WITHIN_BLOCKS].notna().any()
+    return _by_permutation(repeats)[WITHIN_BLOCKS if is_weighted else metric]
 
 
 def _by_permutation(repeats: pd.DataFrame) -> Any:

@@ -1,20 +1,27 @@
 """Each listed feature's Kruskal-Wallis statistic, against all features' on shuffled labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from gpufs.backend import Array
 from gpufs.core.batch import Batch
+from gpufs.core.covariates import Covariates
+from gpufs.core.outcome import Outcome
 from gpufs.core.resamples import Resamples
-from gpufs.core.table import Table
+from gpufs.core.table import DenseTable, Table
 from gpufs.selection import kruskal_wallis
+from gpufs.selection.moments import between_shares
+from gpufs.steps.adjustment import adjust
 from gpufs.study.cross_validation import Work
-from gpufs.study.plan import Plan
 
 TIE = 1e-9  # relative, between statistics
 FEWEST_LABELLINGS = 20  # with fewer, no p can be as low as 0.05
+
+Statistics = Callable[[np.ndarray], Array]  # from some permutations to (n_permutations, n_features)
 
 
 @dataclass(frozen=True)
@@ -38,12 +45,13 @@ def feature_tests(work: Work, features: np.ndarray) -> FeatureTests:
         table = work.tables.whole.table
     else:
         table = Table.from_host(work.device, X, names.n_levels > 0)
-    real = _statistics(table.columns(columns), plan, plan.sources(0)[None])
-    [observed] = work.device.get(real)
-    n_permutations = plan.settings.permutations
-    if not n_permutations or plan.exchanges.count() < FEWEST_LABELLINGS:
+    statistics = partial(_statistics, outcome=plan.outcome, covariates=material.covariates)
+    [observed] = work.device.get(statistics(table.columns(columns))(plan.permutations[0][None]))
+    n_permutations = len(plan.permutations)
+    if not n_permutations or plan.exchanges.n_distinct < FEWEST_LABELLINGS:
         return FeatureTests(observed, untested, untested)
-    n_as_high = _count_as_high(table, plan, observed * (1 - TIE))
+    shuffles = np.array([plan.permutations[1 + n] for n in range(n_permutations)], np.int32)
+    n_as_high = _count_as_high(table, statistics, shuffles, observed * (1 - TIE))
     p_values = (1 + n_as_high) / (1 + n_permutations * table.n_features)
     return FeatureTests(observed, p_values, q_values(p_values, table.n_features))
 
@@ -56,16 +64,21 @@ def q_values(p_values: np.ndarray, n_tests: int) -> np.ndarray:
     return false_discovery_control(padded)[: len(p_values)]
 
 
-def _count_as_high(table: Table, plan: Plan, bars: np.ndarray) -> np.ndarray:
+def _count_as_high(
+    table: Table,
+    statistics: Callable[[DenseTable], Statistics],
+    shuffles: np.ndarray,
+    bars: np.ndarray,
+) -> np.ndarray:
     """For each bar, the statistics of any feature on any shuffle that reach it."""
     device = table.device
-    shuffles = np.array([plan.sources(1 + n) for n in range(plan.settings.permutations)], np.int32)
 
     def among_columns(block: slice) -> np.ndarray:
         part = table.columns(np.arange(block.start, block.stop))
+        of_part = statistics(part)
 
         def among_shuffles(block: slice) -> np.ndarray:
-            null = _statistics(part, plan, shuffles[block])
+            null = of_part(shuffles[block])
             high = np.sort(device.get(null[null >= float(bars.min())]))
             return len(high) - np.searchsorted(high, bars)
 
@@ -76,7 +89,16 @@ def _count_as_high(table: Table, plan: Plan, bars: np.ndarray) -> np.ndarray:
     return np.sum(list(device.in_blocks(among_columns, table.n_features, column_bytes)), axis=0)
 
 
-def _statistics(table: Table, plan: Plan, sources: np.ndarray) -> Array:
-    """(n_labellings, n_features), with every row drawn once."""
-    labellings = Resamples.of(np.ones(sources.shape), plan.outcome, sources)
-    return kruskal_wallis.kruskal_wallis(Batch(table, labellings))
+def _statistics(table: DenseTable, outcome: Outcome, covariates: Covariates | None) -> Statistics:
+    """With covariates, it is the ranks that are adjusted. Tied values would else rank by them."""
+
+    def batch(table: Table, sources: np.ndarray) -> Batch:
+        return Batch(table, Resamples.of(np.ones(sources.shape), outcome, sources))
+
+    if covariates is None:
+        return lambda sources: kruskal_wallis.kruskal_wallis(batch(table, sources))
+    device, every_row = table.device, np.ones(table.n_samples, np.int32)
+    _, ranks = adjust(table.ranked.X, ~table.categorical, covariates.values, every_row)
+    adjusted = DenseTable(device, ranks, table.n_levels)
+    freedom = device.xp.astype(table.n_present, device.xp.float64) - 1.0
+    return lambda sources: between_shares(batch(adjusted, sources)) * freedom

@@ -1,11 +1,11 @@
 """The work of a signature beside its study: the list, nested cross-validation and half-samples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gpufs.core.outcome import Outcome
-from gpufs.metrics import criterion_of, stability
+from gpufs.metrics import stability
 from gpufs.metrics.metric import Predictions
 from gpufs.signature.candidates import choose_cells
 from gpufs.signature.feature_tests import FeatureTests, feature_tests
@@ -15,7 +15,6 @@ from gpufs.study.cross_validation import Validated, Work, cross_validate
 from gpufs.study.plan import Cell, Folds, Piece, Plan
 
 N_SPLITS = 50  # into halves, on the real outcome and again on shuffled ones
-N_BASELINES = 20  # nested cross-validations on outcomes shuffled within batches
 
 
 @dataclass(frozen=True)
@@ -47,22 +46,20 @@ class Fit:
     scores: np.ndarray  # the selector's, of those features
     sharpness: float  # turns the model's decision values into probabilities
     nested: Nested
-    baseline: float
     halves: Halves
     tests: FeatureTests
 
 
 def signature_cost(plan: Plan) -> float:
     assert plan.null_model is not None
-    n_inner = plan.settings.repeats * plan.n_folds
-    n_outer = n_inner + (plan.samples.batches is not None) * N_BASELINES * plan.n_folds
+    n_inner = n_outer = plan.settings.repeats * plan.n_folds
     searching = (n_outer + 1) * n_inner * fold_cost(plan, [plan.null_model])
     return searching + (n_outer + n_inner + 4 * N_SPLITS) * fold_cost(plan, [])
 
 
 def fit_signature(work: Work) -> Fit:
     plan = work.plan
-    folds = _outer_folds(plan, plan.settings.repeats)
+    folds = _outer_folds(plan)
     [cell] = choose_cells(work, [folds])
     chosen = work.on_all_rows[cell.variant].at_size(cell.size)
     listed = chosen.inside[0, 0]
@@ -73,16 +70,15 @@ def fit_signature(work: Work) -> Fit:
         features=features,
         scores=chosen.scores[0, listed],
         sharpness=fit_sharpness(predictions),
-        nested=_nested(work, plan.settings.repeats),
-        baseline=_baseline(work),
+        nested=_nested(work, folds),
         halves=_halves(work, cell, features),
         tests=feature_tests(work, features),
     )
 
 
-def _outer_folds(plan: Plan, repeats: int) -> Folds:
+def _outer_folds(plan: Plan) -> Folds:
     """They are those of the study's own tables."""
-    return Folds.join([plan.folds(Piece(0, repeat)) for repeat in range(repeats)])
+    return Folds.join([plan.folds(Piece(0, repeat)) for repeat in range(plan.settings.repeats)])
 
 
 def _predicted(work: Work, folds: Folds, cells: list[Cell]) -> tuple[Validated, Predictions]:
@@ -92,10 +88,9 @@ def _predicted(work: Work, folds: Folds, cells: list[Cell]) -> tuple[Validated, 
     return found, found.predictions
 
 
-def _nested(work: Work, repeats: int) -> Nested:
+def _nested(work: Work, outer: Folds) -> Nested:
     """Each outer fold chooses its own selector and size, from its training rows alone."""
     plan = work.plan
-    outer = _outer_folds(plan, repeats)
 
     def search(number: int) -> Folds:
         inside, key = outer.training.counts[number] > 0, (0, *divmod(number, plan.n_folds))
@@ -118,19 +113,6 @@ def _nested(work: Work, repeats: int) -> Nested:
         values=predictions.values,
         decisions=predictions.decisions,
     )
-
-
-def _baseline(work: Work) -> float:
-    """What the nested score is without signal. Batches can lift that far above chance."""
-    criterion = criterion_of(work.plan.outcome)
-    if work.plan.samples.batches is None:
-        return criterion.chance(work.plan.outcome.stratum_sizes)
-    scores = []
-    for permutation in range(1, N_BASELINES + 1):
-        plan = work.plan.shuffled(permutation)
-        nested = _nested(replace(work, plan=plan), repeats=1)
-        scores.append(criterion.score_of(nested.predictions(plan.outcome)))
-    return float(np.mean(scores))
 
 
 def _halves(work: Work, cell: Cell, features: np.ndarray) -> Halves:

@@ -67,11 +67,11 @@ def _answer(plan: Plan, fit: Fit) -> pd.DataFrame:
         criterion.name: score,
         "interval_low": low,
         "interval_high": high,
-        "baseline": fit.baseline,
+        "baseline": criterion.chance(plan.outcome.stratum_sizes),
         "auc": AUC().score_of(predictions) if plan.null_model.has_decision_values else np.nan,
         "stability": fit.halves.stability,
         "stability_null": fit.halves.stability_null,
-        "n_labellings": min(plan.exchanges.count(), MOST_LABELLINGS),
+        "n_labellings": min(plan.exchanges.n_distinct, MOST_LABELLINGS),
     }
     return pd.DataFrame([answer])
 

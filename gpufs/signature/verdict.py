@@ -48,22 +48,22 @@ def with_words(summary: Summary, account: Account) -> Summary:
 
 def _verdict(summary: Summary, account: Account) -> str:
     """It follows p alone."""
-    p, batched = summary.p_value, bool(account.data.n_batches)
+    p, fixed = summary.p_value, account.data.held_fixed
     n_permutations, ways = account.settings.permutations, summary.n_labellings
     if ways < FEWEST_LABELLINGS:
-        reason = (
-            "the label can't be told from the batch. Within the batches, the labels"
-            if batched
-            else "there are too few independent samples. The labels"
-        )
+        reason = "there are too few independent samples. The labels"
+        if account.data.covariates:
+            reason = f"the label can't be told from {fixed}. Among like samples, the labels"
+        elif fixed:
+            reason = "the label can't be told from the batch. Within the batches, the labels"
         return (
             f"No verdict, and no p or q: {reason} can be arranged in only {counted(ways, 'way')}, "
             f"and a test needs {FEWEST_LABELLINGS}."
         )
     if p is None or (1 + n_permutations) * LEVEL < 1:
         return f"No verdict: {counted(n_permutations, 'permutation')} can't show signal. Use 999."
-    beyond = " beyond the batches" * batched
-    shuffled = "labels shuffled within batches" if batched else "shuffled labels"
+    beyond = f" beyond {fixed}" if fixed else ""
+    shuffled = f"labels shuffled {shuffled_where(account.data)}" if fixed else "shuffled labels"
     if p > LEVEL:
         return (
             f"No evidence of signal{beyond} (p = {p:.2g}): {shuffled} often do as well. The list "
@@ -73,6 +73,13 @@ def _verdict(summary: Summary, account: Account) -> str:
         f"There is evidence of signal{beyond} (p = {p:.2g}): the classes are told apart better "
         f"than {shuffled} are."
     )
+
+
+def shuffled_where(data: Description) -> str:
+    """What completes "The labels were shuffled ...", or "" if they were shuffled freely."""
+    if data.covariates:
+        return "among like samples"
+    return "within batches" if data.n_batches else ""
 
 
 def _methods(summary: Summary, account: Account) -> tuple[str, list[str]]:
@@ -93,6 +100,7 @@ def _methods(summary: Summary, account: Account) -> tuple[str, list[str]]:
         f"The signature was found with gpufs {account.version} (seed "
         f"{settings.seed}) in {data.n_samples} samples and {data.n_features} features.",
         *_steps(data, cite),
+        _adjustment(data),
         f"Candidate selectors ({selectors}){bagged} and list sizes ({sizes}) were compared by the "
         f"balanced accuracy of {titles[model]}{cite(model)} in "
         f"{counted(settings.repeats, 'repeat')} of stratified {data.n_folds}-fold "
@@ -106,11 +114,13 @@ def _methods(summary: Summary, account: Account) -> tuple[str, list[str]]:
     if data.n_units < data.n_samples:
         parts.append(f"Samples were split and shuffled in {data.n_units} whole groups.")
     if summary.p_value is not None:
-        within = " within batches" * bool(data.n_batches)
+        within = f" {shuffled_where(data)}".rstrip()
+        n_permutations = data.n_permutations or settings.permutations
+        every = "all " * (n_permutations == summary.n_labellings - 1)
         within_folds = ", which for this test stayed within the folds" * data.shuffled_within_folds
         parts.append(
             f"The best candidate's cross-validated score was tested against "
-            f"{counted(settings.permutations, 'permutation')} of the labels{within}"
+            f"{every}{counted(n_permutations, 'permutation')} of the labels{within}"
             f"{within_folds}, each analysed alike{cite('permutation')}. "
             "Each listed feature's Kruskal-Wallis statistic"
             f"{cite('statistic')} was compared with those of all features under as many "
@@ -137,6 +147,17 @@ def _steps(data: Description, cite: Callable[[str], str]) -> list[str]:
         elif titles:
             sentences.append(f"Each sample's values were first {', then '.join(titles)}.")
     return sentences
+
+
+def _adjustment(data: Description) -> str:
+    if not (data.covariates or data.adjusted_for_batch):
+        return ""
+    return (
+        f"The linear effects of {data.held_fixed} were fitted in each training fold, and taken out "
+        "of every numeric feature. No held-out label was used. The class was fitted beside them "
+        "only for features in which it passed a Bonferroni-corrected F test, and never in the "
+        "permutation test."
+    )
 
 
 def _short(citation: str) -> str:

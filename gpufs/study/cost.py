@@ -16,7 +16,7 @@ def fit_cost(plan: Plan) -> float:
 
 def steps_cost(plan: Plan) -> float:
     """Of making one training fold's table."""
-    return STEP_COST * len(plan.outcome) * plan.n_features * len(plan.steps.steps)
+    return STEP_COST * len(plan.outcome) * plan.n_features * (len(plan.steps.steps) + plan.adjusts)
 
 
 def subset_cost(plan: Plan, models: Sequence[Model]) -> float:
@@ -34,6 +34,9 @@ def piece_cost(plan: Plan, piece: Piece) -> float:
     settings = plan.settings
     if not piece.permutation:
         models = list(settings.models.values())
-        return plan.n_folds * fold_cost(plan, len(settings.protocols) * models)
+        cost = fold_cost(plan, len(settings.protocols) * models)
+        if plan.null_model and plan.has_fold_tables and not piece.repeat:
+            cost += fold_cost(plan, [plan.null_model])
+        return plan.n_folds * cost
     cost = fold_cost(plan, [plan.null_model] if plan.null_model else [])
-    return plan.n_folds * (cost - steps_cost(plan) if plan.fold_exchanges else cost)
+    return plan.n_folds * (cost - steps_cost(plan) if plan.shared_folds else cost)

@@ -33,6 +33,13 @@ class Work:
         return self.tables.device
 
     @cached_property
+    def for_test(self) -> "Work":
+        """With the tables of the permutation test, whose adjustment is blind to the outcome."""
+        if not self.plan.adjusts:
+            return self
+        return replace(self, tables=replace(self.tables, is_blind=True))
+
+    @cached_property
     def resample_bytes(self) -> float:
         """The memory that selecting on one training fold takes."""
         table = self.tables.whole.table
@@ -170,7 +177,8 @@ def _credits(
         joined = Subsets.join([subsets[variant] for variant in group])
         predicted = predict(table, training[fold], test_rows[fold], joined, models)
         for variant, values in zip(group, np.split(predicted.values, len(group), 1), strict=True):
-            predictions = Predictions(training.outcome, sources, real, _by_fold(values))
+            values = _by_fold(values)
+            predictions = Predictions(training.outcome, sources, real, values, rows=test_rows)
             by_variant[variant] = [metric.credit(predictions) for metric in metrics]
         work.advance(len(joined) * joined.n_sizes * subset_cost(work.plan, models))
     in_order = [by_variant[variant] for variant in range(len(subsets))]

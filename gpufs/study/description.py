@@ -36,7 +36,10 @@ class Description:
     description: str
     citation: str
     sha256: str
+    covariates: list[str] = field(default_factory=list)  # the features are adjusted for these
+    adjusted_for_batch: bool = False
     # These follow from a plan.
+    n_permutations: int | None = None  # fewer than were asked for, if that is all there are
     n_folds: int = 0
     n_units: int = 0
     shuffled_within_folds: bool = False
@@ -46,6 +49,7 @@ class Description:
     def of(cls, material: Material, validation_sha256: str | None) -> "Description":
         data, outcome = material.data, material.outcome
         sizes = outcome.stratum_sizes.tolist()
+        terms = material.covariates.terms if material.covariates else []
         return cls(
             name=data.name,
             n_samples=data.X.shape[0],
@@ -59,6 +63,8 @@ class Description:
             description=material.describe(),
             citation=data.citation,
             sha256=_checksum(data),
+            covariates=[term.name for term in terms if not term.is_batch],
+            adjusted_for_batch=any(term.is_batch for term in terms),
         )
 
     def under(self, plan: Plan, near_duplicates: list[list[str]]) -> "Description":
@@ -66,9 +72,16 @@ class Description:
             self,
             n_folds=plan.n_folds,
             n_units=plan.units.n_units,
-            shuffled_within_folds=plan.fold_exchanges is not None,
+            n_permutations=len(plan.fold_permutations),
+            shuffled_within_folds=bool(plan.shared_folds and plan.shared_folds.hold_shuffles),
             near_duplicates=near_duplicates,
         )
+
+    @property
+    def held_fixed(self) -> str:
+        """What the shuffles keep, such as "sex, age and the batches"; or ""."""
+        *others, last = self.covariates + ["the batches"] * bool(self.n_batches) or [""]
+        return f"{', '.join(others)} and {last}" if others else last
 
     @property
     def outcome_kind(self) -> type[Outcome]:
@@ -98,6 +111,8 @@ def _checksum(data: Dataset) -> str:
     hashed = hashlib.sha256(np.ascontiguousarray(data.X).data)
     rest = (data.y, data.feature_names, data.categorical, data.groups, data.batch, data.relevant)
     hashed.update(json.dumps([data.X.shape, data.sample_names, *rest], default=as_plain).encode())
+    if data.covariates is not None:
+        hashed.update(data.covariates.to_csv().encode())
     return hashed.hexdigest()
 
 

@@ -14,6 +14,7 @@ from gpufs.study.pieces import FoldDetail, Likeness, PieceResult
 from gpufs.study.plan import Plan
 
 AGREEMENTS = ("jaccard", "nogueira")  # the measures that shuffled outcomes have too
+WITHIN_BLOCKS = "score_within_blocks"  # with covariates or batches, this is the test's statistic
 LIKENESSES = tuple(key.name for key in fields(Likeness))
 
 
@@ -104,6 +105,9 @@ def _repeats(plan: Plan, results: Sequence[PieceResult]) -> pd.DataFrame:
         columns[name] = np.concatenate(values)
     if scores := [result.score for result in results if result.score is not None]:
         columns[plan.outcome.criterion] = np.concatenate(scores)
+    if scores and plan.samples.blocks is not None:
+        weighted = [absent if own.within_blocks is None else own.within_blocks for own in results]
+        columns[WITHIN_BLOCKS] = np.concatenate(weighted)
     return pd.DataFrame(columns)
 
 

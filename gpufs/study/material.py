@@ -8,14 +8,16 @@ import numpy as np
 import pandas as pd
 
 from gpufs.backend import Array, Device
+from gpufs.core.covariates import Covariates
 from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.phrases import counted, listing
+from gpufs.steps.adjustment import Adjustment, Sparing, adjust
 from gpufs.steps.chain import Chain, Columns, LearnedChain
-from gpufs.transforming import History, columns_of, learned_on_all_rows, prepared_for_folds
+from gpufs.transforming import History, learned_on_all_rows, prepared_for_folds
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,26 @@ class Material:
     history: History
     outcome: Outcome
     learned: LearnedChain  # the steps of `history.in_folds`, learned on all rows
-    X: np.ndarray  # what they make of all rows
+    unadjusted: np.ndarray  # what they make of all rows
+    covariates: Covariates | None  # with the batch
+    adjustment: Adjustment | None  # for those, learned on all rows
+    X: np.ndarray  # all rows after that too
 
     @classmethod
     def of(cls, given: Dataset, steps: Chain) -> "Material":
         data, history = prepared_for_folds(given, steps)
         learned, X = learned_on_all_rows(data, history.in_folds)
-        return cls(data, history, Classes.of(data.y), learned, X)
+        outcome, covariates = Classes.of(data.y), Covariates.of(data)
+        adjustment, adjusted = None, X
+        if covariates:
+            numeric, every_row = learned.outputs.n_levels == 0, np.ones(len(X), np.int32)
+            sparing = _sparing(data, outcome, every_row)
+            adjustment, adjusted = adjust(X, numeric, covariates.values, every_row, sparing)
+        return cls(data, history, outcome, learned, X, covariates, adjustment, adjusted)
+
+    @property
+    def has_fold_tables(self) -> bool:
+        return bool(self.steps) or self.covariates is not None
 
     @property
     def steps(self) -> Chain:
@@ -47,6 +62,9 @@ class Material:
         lines = [self.data.describe()]
         if self.steps:
             lines.append(self.history.note_on_folds)
+        if self.covariates:
+            names = listing(term.name for term in self.covariates.terms)
+            lines.append(f"In each training fold, the features are adjusted for {names}.")
         if self.X.shape[1] != self.data.X.shape[1]:
             lines.append(f"On all the samples, that leaves {counted(self.X.shape[1], 'feature')}.")
         return "\n  ".join(lines)
@@ -71,9 +89,12 @@ class Material:
         return not self.steps or np.array_equal(self.features, self.data.feature_names)
 
     def blind(self) -> tuple[Columns, np.ndarray]:
-        """All rows, after the steps that come before the first that looks at the outcome."""
+        """All rows, after the steps that come before the first that looks at the outcome.
+
+        They are not adjusted.
+        """
         if not self.steps.uses_outcome:
-            return self.learned.outputs, self.X
+            return self.learned.outputs, self.unadjusted
         n_blind = [step.learns and step.uses_outcome for step in self.steps.steps].index(True)
         learned, X = learned_on_all_rows(self.data, self.steps.first(n_blind))
         return learned.outputs, X
@@ -103,6 +124,12 @@ class Material:
         return np.where(numeric, self.X[:, columns], np.nan)
 
 
+def _sparing(data: Dataset, outcome: Outcome, counts: np.ndarray) -> Sparing:
+    drawn = np.flatnonzero(counts)
+    n_units = len(drawn if data.groups is None else np.unique(data.groups[drawn]))
+    return Sparing(outcome, unit_size=len(drawn) / n_units)
+
+
 @dataclass(frozen=True)
 class Prepared:
     """All the samples, after steps that were learned on some of them."""
@@ -111,11 +138,13 @@ class Prepared:
     features: np.ndarray  # the study's feature that each of its columns is
 
 
+@dataclass(frozen=True)
 class FoldTables:
     """The material's tables on a device."""
 
-    def __init__(self, material: Material, device: Device) -> None:
-        self.material, self.device = material, device
+    material: Material
+    device: Device
+    is_blind: bool = False  # the adjustment spares no feature, so shuffles can share the tables
 
     @cached_property
     def whole(self) -> Prepared:
@@ -124,29 +153,34 @@ class FoldTables:
 
     def of(self, training: Resamples) -> Iterator[tuple[np.ndarray, Prepared]]:
         """Each table that these resamples need, with the numbers of those that share it."""
-        material = self.material
-        if not material.steps:
+        if not self.material.has_fold_tables:
             yield np.arange(len(training)), self.whole
             return
-        columns = columns_of(material.data)
         for sharing in self._alike(training):
             first = int(sharing[0])
-            learned, X = material.steps.learn(
-                self._given,
-                columns,
-                training.outcome_of(first),
-                training.counts[first],
-                material.data.sample_names,
-            )
-            yield sharing, self._prepared(learned, X)
+            yield sharing, self._learned_on(training.counts[first], training.outcome_of(first))
+
+    def _learned_on(self, counts: np.ndarray, outcome: Outcome) -> Prepared:
+        material, data = self.material, self.material.data
+        learned, X = material.learned, self._given
+        if material.steps:
+            learned, X = material.steps.learn(X, learned.inputs, outcome, counts, data.sample_names)
+        if material.covariates:
+            sparing = None if self.is_blind else _sparing(data, outcome, counts)
+            numeric = learned.outputs.n_levels == 0
+            _, X = adjust(X, numeric, material.covariates.values, counts, sparing)
+        return self._prepared(learned, X)
 
     @cached_property
     def _given(self) -> Array:
         return self.device.put(self.material.data.X)
 
     def _alike(self, training: Resamples) -> list[np.ndarray]:
-        """Sets of resamples from which the steps learn the same."""
-        seen = training.sources if self.material.steps.uses_outcome else training.class_sizes
+        """Sets of resamples from which the same table is learned."""
+        material = self.material
+        seen = training.class_sizes if material.steps else training.class_sizes[:, :0]
+        if material.steps.uses_outcome or (material.covariates and not self.is_blind):
+            seen = training.sources
         sets: dict[bytes, list[int]] = {}
         for number, (counts, of_outcome) in enumerate(zip(training.counts, seen, strict=True)):
             sets.setdefault(counts.tobytes() + of_outcome.tobytes(), []).append(number)

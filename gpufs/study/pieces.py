@@ -1,14 +1,15 @@
 """Works out the pieces of a study: each one's subsets, their stability, and the models' scores."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from gpufs.core.subsets import Subsets
 from gpufs.metrics import criterion_of, metrics_of, stability
-from gpufs.metrics.metric import Credit
+from gpufs.metrics.classification import BalancedWithinBlocks
+from gpufs.metrics.metric import Credit, Metric
 from gpufs.study.cost import piece_cost
 from gpufs.study.cross_validation import Work, cross_validate
 from gpufs.study.plan import Folds, Piece
@@ -58,8 +59,9 @@ class PieceResult:
     piece: Piece
     jaccard: np.ndarray
     nogueira: np.ndarray
-    score: np.ndarray | None  # the null model's criterion, if the plan has such a model
     detail: FoldDetail | None  # on the real outcome
+    score: np.ndarray | None = None  # the null model's criterion, if the plan has such a model
+    within_blocks: np.ndarray | None = None  # the same, weighted to leave out the covariates' part
 
 
 def work_out(work: Work, pieces: Sequence[Piece]) -> Iterator[list[PieceResult]]:
@@ -69,11 +71,11 @@ def work_out(work: Work, pieces: Sequence[Piece]) -> Iterator[list[PieceResult]]
     def run(block: slice) -> list[PieceResult]:
         results = []
         for shuffled, alike in groupby(pieces[block], lambda piece: piece.permutation > 0):
-            results += (_on_shuffled if shuffled else _on_real)(work, list(alike))
+            results += (_as_test if shuffled else _on_real)(work, list(alike))
         return results
 
     seconds = sum(piece_cost(plan, piece) for piece in pieces) / len(pieces) / 1e9
-    folds_at_once = 1 if plan.steps else plan.n_folds  # only those that share a table
+    folds_at_once = 1 if plan.has_fold_tables else plan.n_folds  # only those that share a table
     piece_bytes = max(folds_at_once * work.resample_bytes, seconds * BYTES_PER_SECOND)
     return work.device.in_blocks(run, len(pieces), piece_bytes)
 
@@ -86,15 +88,22 @@ def agreement(work: Work, subsets: Sequence[Subsets]) -> tuple[np.ndarray, np.nd
     return jaccard, stability.nogueira(overlaps, plan.n_features)
 
 
-def _on_shuffled(work: Work, pieces: Sequence[Piece]) -> list[PieceResult]:
-    plan, criterion = work.plan, criterion_of(work.plan.outcome)
-    folds = Folds.join([plan.folds(piece) for piece in pieces])
+def _as_test(work: Work, pieces: Sequence[Piece]) -> list[PieceResult]:
+    """On the folds and tables of the permutation test."""
+    plan = work.plan
+    folds = Folds.join([plan.test_folds(piece.permutation) for piece in pieces])
     models = [plan.null_model] if plan.null_model else []
-    found = cross_validate(work, folds, models, [criterion])
+    metrics: list[Metric] = [criterion_of(plan.outcome)]
+    if plan.samples.blocks is not None and plan.exchanges.n_distinct > 1:
+        metrics.append(BalancedWithinBlocks(plan.samples.blocks, plan.outcome))
+    found = cross_validate(work.for_test, folds, models, metrics)
     jaccard, nogueira = agreement(work, found.subsets)
-    scores = criterion.score(found.credits[0].in_sets(plan.n_folds)) if models else None
+    scores = [
+        metric.score(credit.in_sets(plan.n_folds))
+        for metric, credit in zip(metrics, found.credits, strict=bool(models))
+    ]
     return [
-        PieceResult(piece, jaccard[n], nogueira[n], None if scores is None else scores[n], None)
+        PieceResult(piece, jaccard[n], nogueira[n], None, *(own[n] for own in scores))
         for n, piece in enumerate(pieces)
     ]
 
@@ -124,7 +133,11 @@ def _on_real(work: Work, pieces: Sequence[Piece]) -> list[PieceResult]:
             chosen=_chosen(subsets, [] if piece.repeat else work.on_all_rows),
         )
         score = None if scores is None else scores[n]
-        results.append(PieceResult(piece, jaccard[n], nogueira[n], score, detail))
+        result = PieceResult(piece, jaccard[n], nogueira[n], detail, score)
+        if plan.null_model and plan.has_fold_tables and not piece.repeat:
+            [tested] = _as_test(work, [piece])
+            result = replace(result, score=tested.score, within_blocks=tested.within_blocks)
+        results.append(result)
     return results
 
 

@@ -1,13 +1,15 @@
 """What a study will do on one dataset: its variants, its pieces and their resamples."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufs.core.outcome import Outcome
+from gpufs.core.permutations import Permutations
 from gpufs.core.resamples import Exchanges, Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
 from gpufs.models import Model
@@ -18,6 +20,8 @@ from gpufs.study.settings import Settings
 
 ENOUGH_LABELLINGS = 100
 ENOUGH_WITHIN_FOLDS = 1000
+TINY = 10  # samples or groups
+LEAST_FREEDOM = 0.6  # of the logarithm of the labellings, to be left within the folds
 AUTO = "auto"  # stands for k where the method chooses the size
 
 
@@ -56,7 +60,7 @@ class Samples:
 
     outcome: Outcome
     groups: np.ndarray | None = None
-    batches: np.ndarray | None = None
+    blocks: np.ndarray | None = None  # of like batch and covariates, which no outcome leaves
     copies: np.ndarray | None = None  # near-duplicates share a number
 
 
@@ -82,6 +86,14 @@ class Folds:
         return Folds(self.training[numbers], self.tested[numbers], bags)
 
 
+class SharedFolds(NamedTuple):
+    """Training folds that serve the real outcome and all its shuffles, and so do their tables."""
+
+    counts: np.ndarray
+    exchanges: Exchanges
+    hold_shuffles: bool  # whether no outcome leaves its fold
+
+
 @dataclass(frozen=True)
 class Plan:
     settings: Settings
@@ -89,6 +101,7 @@ class Plan:
     n_features: int
     samples: Samples
     steps: Chain  # that each training fold learns
+    adjusts: bool = False  # whether each training fold also takes out covariates or batches
     null_model: Model | None = None  # to be scored on shuffled outcomes too
 
     @classmethod
@@ -99,8 +112,10 @@ class Plan:
             if not isinstance(outcome, part.outcomes):
                 taken = " or ".join(kind.noun for kind in part.outcomes)
                 raise InputError(f"{name} takes {taken}, not {outcome.noun}. Choose another.")
-        samples = Samples(outcome, data.groups, data.batch)
-        plan = cls(settings, data.name, len(material.features), samples, material.steps)
+        blocks = material.covariates.strata(outcome) if material.covariates else None
+        samples = Samples(outcome, data.groups, blocks)
+        n_features, adjusts = len(material.features), material.covariates is not None
+        plan = cls(settings, data.name, n_features, samples, material.steps, adjusts)
         if plan.units.n_units < 2:
             raise InputError(f"{data.name} has one group, which can't be split into folds.")
         return plan
@@ -124,7 +139,7 @@ class Plan:
     @cached_property
     def pieces(self) -> list[Piece]:
         real = [Piece(0, repeat) for repeat in range(self.settings.repeats)]
-        return real + [Piece(1 + n, 0) for n in range(self.settings.permutations)]
+        return real + [Piece(1 + n, 0) for n in range(len(self.fold_permutations))]
 
     @cached_property
     def variants(self) -> list[Variant]:
@@ -153,7 +168,7 @@ class Plan:
 
     @cached_property
     def exchanges(self) -> Exchanges:
-        return self.units.exchanges(self.samples.batches, self._ties)
+        return self.units.exchanges(self.samples.blocks, self._ties)
 
     @cached_property
     def _ties(self) -> np.ndarray | None:
@@ -162,41 +177,66 @@ class Plan:
         If that leaves too few labellings, only known copies do.
         """
         all_tied = np.zeros(len(self.outcome), np.int32)
-        n_labellings = self.units.exchanges(self.samples.batches, all_tied).count()
+        n_labellings = self.units.exchanges(self.samples.blocks, all_tied).count()
         return all_tied if n_labellings >= ENOUGH_LABELLINGS else self.samples.copies
 
+    @property
+    def has_fold_tables(self) -> bool:
+        """Whether each training fold learns a table of its own."""
+        return bool(self.steps) or self.adjusts
+
     @cached_property
-    def fold_exchanges(self) -> Exchanges | None:
-        """Shuffles within the first repeat's folds, where they spare learning the steps anew.
+    def shared_folds(self) -> SharedFolds | None:
+        """They spare learning the folds' tables anew for each shuffle.
 
-        The folds stay stratified, so they serve every such shuffle, and so do their tables.
+        Shuffles within the first repeat's folds keep those stratified. Where that leaves them too
+        little freedom, the folds are drawn without regard to the outcome. A tiny design has so few
+        possible folds that its shuffles can have their own.
         """
-        if not self.steps or self.steps.uses_outcome:
+        is_tiny = self.units.n_units <= TINY
+        if not self.has_fold_tables or self.steps.uses_outcome or is_tiny:
             return None
-        blocks = self.folds(Piece(0, 0)).tested.argmax(axis=0)
-        if self.samples.batches is not None:
-            blocks += self.n_folds * np.unique(self.samples.batches, return_inverse=True)[1]
-        exchanges = self.units.exchanges(blocks, self._ties)
-        return exchanges if exchanges.count() >= ENOUGH_WITHIN_FOLDS else None
+        counts = self.folds(Piece(0, 0)).training.counts
+        blocks = np.zeros(len(self.outcome), int)
+        if self.samples.blocks is not None:
+            blocks = self.samples.blocks
+        within = self.units.exchanges(counts.argmin(axis=0) + self.n_folds * blocks, self._ties)
+        freedom = LEAST_FREEDOM * math.log(self.exchanges.n_distinct)
+        if math.log(within.n_distinct) >= max(freedom, math.log(ENOUGH_WITHIN_FOLDS)):
+            return SharedFolds(counts, within, hold_shuffles=True)
+        blind = Units(blocks, self.samples.groups)
+        counts = blind.folds(self.n_folds, self._stream(Purpose.BLIND_FOLDS))
+        return SharedFolds(counts, self.exchanges, hold_shuffles=False)
 
-    def sources(self, permutation: int, exchanges: Exchanges | None = None) -> np.ndarray:
-        """For each sample, the row whose outcome this permutation gives it."""
-        if not permutation:
-            return np.arange(len(self.outcome))
-        rng = stream(self.settings.seed, Purpose.PERMUTATION, permutation)
-        return (exchanges or self.exchanges).shuffled(rng)
+    @cached_property
+    def permutations(self) -> Permutations:
+        return self._permutations_by(self.exchanges)
 
-    def shuffled(self, permutation: int) -> "Plan":
-        """This plan, with a permutation's outcome in place of the real one."""
-        outcome = self.outcome.take(self.sources(permutation))
-        return replace(self, samples=replace(self.samples, outcome=outcome))
+    @cached_property
+    def fold_permutations(self) -> Permutations:
+        """Those that are cross-validated."""
+        shared = self.shared_folds
+        if shared and shared.hold_shuffles:
+            return self._permutations_by(shared.exchanges)
+        return self.permutations
+
+    def _permutations_by(self, exchanges: Exchanges) -> Permutations:
+        settings = self.settings
+        return Permutations(exchanges, settings.seed, settings.permutations, settings.signature)
 
     def folds(self, piece: Piece) -> Folds:
-        shared = self.fold_exchanges if piece.permutation else None
-        sources = self.sources(piece.permutation, shared)
-        units = self._units_with(sources) if piece.permutation else self.units
-        if shared:
-            counts = self.folds(Piece(0, 0)).training.counts
+        if piece.permutation:
+            return self.test_folds(piece.permutation)
+        counts = self.units.folds(self.n_folds, self._stream(Purpose.FOLDS, *piece))
+        bags = self._bags(self.units, counts, Purpose.FOLD_BAGS, piece)
+        return Folds(Resamples.of(counts, self.outcome), counts == 0, bags)
+
+    def test_folds(self, permutation: int) -> Folds:
+        """Of the permutation test, which treats the real outcome, 0, as it treats the others."""
+        piece, sources = Piece(permutation, 0), self.fold_permutations[permutation]
+        units = self._units_with(sources)
+        if self.shared_folds:
+            counts = self.shared_folds.counts
         else:
             counts = units.folds(self.n_folds, self._stream(Purpose.FOLDS, *piece))
         bags = self._bags(units, counts, Purpose.FOLD_BAGS, piece)
@@ -210,7 +250,7 @@ class Plan:
 
     def halves(self, piece: Piece) -> Folds:
         """Two that share no sample."""
-        sources = self.sources(piece.permutation)
+        sources = self.permutations.drawn(piece.permutation)
         units = self._units_with(sources) if piece.permutation else self.units
         counts = units.folds(2, self._stream(Purpose.HALVES, *piece))
         bags = self._bags(units, counts, Purpose.HALF_BAGS, piece)

@@ -63,7 +63,7 @@ def test_each_genes_p_and_q_follow_from_the_pooled_null():
     plan = plan_of(data)
     real, *null = (
         stats.kruskal(data.X[y == 0], data.X[y == 1]).statistic
-        for y in (plan.outcome.codes[plan.sources(permutation)] for permutation in range(40))
+        for y in (plan.outcome.codes[plan.permutations[permutation]] for permutation in range(40))
     )
     p = np.ones(25)
     for j in genes["index"]:
@@ -131,12 +131,12 @@ def test_unrelated_samples_and_tight_classes_are_not_taken_for_copies(effect):
     assert not gpufs.find_signature(data, **QUICK).summary["near_duplicates"]
 
 
-def test_a_confounded_batch_is_the_baseline_and_no_signal():
+def test_a_confounded_batch_gives_neither_accuracy_nor_signal():
     batch = np.repeat([0, 1, 0, 1], [17, 3, 3, 17])
     data = planted(effect=0, batch=batch)
     data.X[:, :30] += 2 * batch[:, None]
     summary = gpufs.find_signature(data, **QUICK).summary
-    assert summary["balanced_accuracy"] > 0.75
+    assert summary["balanced_accuracy"] < 0.6
     assert summary["baseline"] == pytest.approx(summary["balanced_accuracy"], abs=0.08)
     assert summary["verdict"].startswith("No evidence of signal beyond the batches")
 
@@ -211,7 +211,7 @@ def test_names_stay_text_in_the_report_the_notebook_and_the_tables(tmp_path):
     assert set(gpufs.load_results(tmp_path).signature["feature"]) == set(names)
 
 
-@pytest.mark.parametrize(("n_patients", "jitter"), [(10, 0.1), (10, 1.0), (5, 0.1)])
+@pytest.mark.parametrize(("n_patients", "jitter"), [(10, 0.1), (10, 1.0), (6, 0.1)])
 def test_replicates_in_a_paired_design_are_shuffled_as_one(n_patients, jitter):
     y, called = np.tile([0, 0, 1, 1], n_patients), []
     for seed in range(8):
@@ -219,7 +219,7 @@ def test_replicates_in_a_paired_design_are_shuffled_as_one(n_patients, jitter):
         X = rng.normal(size=(2 * n_patients, 200)).repeat(2, axis=0)
         data = gpufs.Dataset(X + rng.normal(0, jitter, X.shape), y, groups=np.arange(len(y)) // 4)
         found = gpufs.find_signature(data, **QUICK)
-        assert found.summary["n_labellings"] == 2**n_patients
+        assert found.summary["n_labellings"] == 2 ** (n_patients - 1)
         called.append((found.signature["q_value"] < 0.1).any())
     assert sum(called) <= 2
 

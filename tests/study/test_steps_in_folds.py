@@ -1,6 +1,6 @@
 """`transform=` in studies and signatures: every step is learned from training rows alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -192,6 +192,6 @@ class Numbers(Outcome):
 def test_a_method_refuses_an_outcome_that_it_does_not_list():
     settings = Settings.parse({})
     material = Material.of(counts(), settings.steps)
-    material = Material(material.data, material.history, Numbers(), material.learned, material.X)
+    material = replace(material, outcome=Numbers())
     with pytest.raises(gpufs.InputError, match="fisher takes classes, not a number"):
         Plan.of(settings, material)

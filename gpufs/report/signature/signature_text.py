@@ -12,6 +12,7 @@ from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary
 from gpufs.signature.validation import ValidationSummary
+from gpufs.signature.verdict import shuffled_where
 
 N_PRINTED = 10  # genes
 FDR = 0.1
@@ -76,7 +77,8 @@ def _genes(genes: pd.DataFrame, record: Record) -> str:
 
 def _accuracy(record: Record) -> str:
     summary = summary_of(record)
-    chance = "Shuffling within batches" if record.datasets[0].n_batches else "Chance"
+    where = shuffled_where(record.datasets[0])
+    chance = f"Shuffling {where}" if where else "Chance"
     score = _with_interval(summary.score, summary.interval)
     auc = math.nan if summary.auc is None else summary.auc
     return (
