@@ -1,5 +1,7 @@
 """Whole studies and classifiers on the device, against the CPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -118,6 +120,18 @@ def test_a_signature_is_the_same_on_both_devices(gpu):
     assert any("signature" in name for name in expected.tables)
     for name, table in expected.tables.items():
         pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-8)
+
+
+def test_covariates_and_batches_give_the_same_signature_on_both_devices(gpu):
+    age = np.random.default_rng(0).normal(60, 8, 40)
+    age[3] = np.nan
+    data = replace(mixed_data(), covariates=pd.DataFrame({"age": age}), batch=np.arange(40) // 20)
+    keys = {"selectors": ["moderated_f"], "classifiers": ["dlda"], "k": [2, 5]}
+    keys |= {"signature": True, "permutations": 3}
+    results, expected = (study(data, device, **keys) for device in ("cuda", "cpu"))
+    assert "score_within_blocks" in expected.repeats
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-6)
 
 
 def test_steps_in_the_folds_give_the_same_signature_and_model_on_both_devices(gpu):

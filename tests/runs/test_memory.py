@@ -35,13 +35,15 @@ def test_a_size_needs_its_unit(text):
         ((60, 8000), {"transform": ["rank", "quantile"], "selectors": ["stable"]}),
         ((60, 8000), {"transform": ["filter_counts", "tmm", "log2"], "signature": True}),
         ((1500, 30), {"selectors": "relieff", "classifiers": ["nb", "knn"]}),
+        ((60, 8000), {"batch": np.arange(60) % 5, "signature": True, "permutations": 3}),
     ],
 )
 @pytest.mark.parametrize("room", [1.1, 1.5, 3])
 def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, room):
     X = np.random.default_rng(0).normal(size=shape)
     X = np.exp(X + 5).round() if "transform" in keys else X
-    data, keys = gpufs.Dataset(X, np.arange(len(X)) % 2), keys | {"k": 10, "repeats": 1, "folds": 3}
+    keys = keys | {"k": 10, "repeats": 1, "folds": 3}
+    data = gpufs.Dataset(X, np.arange(len(X)) % 2, batch=keys.pop("batch", None))
     expected = gpufs.run_study(data, **keys)
     with pytest.raises(gpufs.InputError, match=r"needs ([\d.]+) MB .* allows 0.1 MB") as refusal:
         gpufs.run_study(data, memory="100kB", **keys)
