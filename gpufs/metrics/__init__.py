@@ -1,12 +1,21 @@
 """Scores of predictions, the stability of subsets, and tests of both."""
 
-from gpufs.core.outcome import Outcome
-from gpufs.metrics.classification import AUC, Accuracy, BalancedAccuracy, Brier
-from gpufs.metrics.metric import Criterion, Metric
+import numpy as np
 
-METRICS: dict[str, Metric] = {
-    metric.name: metric for metric in (Accuracy(), BalancedAccuracy(), AUC(), Brier())
-}
+from gpufs.core.outcome import Classes, Outcome
+from gpufs.metrics.classification import (
+    AUC,
+    Accuracy,
+    BalancedAccuracy,
+    BalancedWithinBlocks,
+    Brier,
+)
+from gpufs.metrics.concordance import Concordance, ConcordanceWithinBlocks, UnoConcordance
+from gpufs.metrics.metric import Criterion, Metric
+from gpufs.metrics.numeric import R2, RMSE
+
+_KINDS = (Accuracy, BalancedAccuracy, AUC, Brier, R2, RMSE, Concordance, UnoConcordance)
+METRICS: dict[str, Metric] = {kind.name: kind() for kind in _KINDS}
 
 
 def metrics_of(outcome: Outcome | type[Outcome]) -> list[Metric]:
@@ -19,3 +28,10 @@ def criterion_of(outcome: Outcome | type[Outcome]) -> Criterion:
     criterion = METRICS[outcome.criterion]
     assert isinstance(criterion, Criterion)
     return criterion
+
+
+def within_blocks(blocks: np.ndarray, outcome: Outcome) -> Metric:
+    """A score on which knowing each sample's block, and no more, is no better than chance."""
+    if isinstance(outcome, Classes):
+        return BalancedWithinBlocks(blocks, outcome)
+    return ConcordanceWithinBlocks(blocks, outcome)

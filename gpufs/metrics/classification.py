@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gpufs.core.outcome import Outcome
-from gpufs.metrics.metric import Credit, Criterion, Metric, Predictions
+from gpufs.core.resamples import Units
+from gpufs.metrics.metric import Credit, Criterion, Metric, Predictions, binomial_interval
 
 
 class Accuracy(Metric):
@@ -17,7 +18,11 @@ class Accuracy(Metric):
     def credit(self, predictions: Predictions) -> Credit:
         return _right_among(predictions, predictions.real[:, :, None])
 
-    def chance(self, stratum_sizes: np.ndarray) -> float:
+    def chance(self, outcome: Outcome) -> float:
+        return self.of_guessing(outcome.stratum_sizes)
+
+    def of_guessing(self, stratum_sizes: np.ndarray) -> float:
+        """That of always naming the largest class."""
         return float(stratum_sizes.max() / stratum_sizes.sum())
 
     def by_fold(self, credit: Credit) -> np.ndarray:
@@ -28,7 +33,7 @@ class Accuracy(Metric):
 
     def beats_chance(self, score: float, stratum_sizes: np.ndarray, n_units: int) -> bool:
         """By two binomial standard errors."""
-        chance = self.chance(stratum_sizes)
+        chance = self.of_guessing(stratum_sizes)
         return bool(score > chance + 2 * math.sqrt(chance * (1 - chance) / n_units))
 
 
@@ -40,8 +45,8 @@ class BalancedAccuracy(Criterion):
     def credit(self, predictions: Predictions) -> Credit:
         return _right_among(predictions, _members(predictions))
 
-    def chance(self, stratum_sizes: np.ndarray) -> float:
-        return 1 / int(np.count_nonzero(stratum_sizes))
+    def chance(self, outcome: Outcome) -> float:
+        return 1 / int(np.count_nonzero(outcome.stratum_sizes))
 
     def standard_error(self, credit: Credit, n_units: np.ndarray) -> np.ndarray:
         pooled = credit.pooled()
@@ -51,18 +56,24 @@ class BalancedAccuracy(Criterion):
         return np.sqrt(variances.sum(axis=1)) / present.sum()
 
     def interval(self, score: float, n_units: np.ndarray) -> tuple[float, float]:
-        """Clopper and Pearson's, on the effective size of a balanced accuracy.
-
-        Less than one whole error counts as none, or the interval would just miss a true 100%.
-        """
-        from scipy.special import betaincinv
-
+        """For a fixed model: a binomial one, on the effective size of a balanced accuracy."""
         n_units = n_units[n_units > 0]
-        size = len(n_units) ** 2 / np.sum(1 / n_units)
-        right, wrong = score * size, (1 - score) * size
-        low = betaincinv(right, wrong + 1, 0.025) if right >= 1 else 0.0
-        high = betaincinv(right + 1, wrong, 0.975) if wrong >= 1 else 1.0
-        return float(low), float(high)
+        return binomial_interval(score, len(n_units) ** 2 / np.sum(1 / n_units))
+
+    def interval_of(
+        self, predictions: Predictions, groups: np.ndarray | None = None
+    ) -> tuple[float, float]:
+        classes = predictions.outcome.strata[predictions.sources[predictions.real]]
+        n_units = Units(classes, predictions.units(groups)).per_stratum()
+        return self.interval(self.score_of(predictions), n_units / predictions.inflation)
+
+    def influence(self, predictions: Predictions) -> np.ndarray:
+        members = _members(predictions)
+        members = members[..., members.any(axis=(0, 1))]
+        right = predictions.values[:, 0] == predictions.outcome.strata[predictions.sources]
+        weights = members / members.sum(axis=(0, 1))
+        recalls = np.sum(weights * right[..., None], axis=(0, 1))
+        return np.mean(weights * (right[..., None] - recalls), axis=2)
 
 
 class BalancedWithinBlocks(BalancedAccuracy):
@@ -113,17 +124,18 @@ class AUC(Metric):
                     earned[folds.start, candidate, c] = _pairs_in_order(higher, lower)
         return Credit(earned, possible)
 
-    def chance(self, stratum_sizes: np.ndarray) -> float:
+    def chance(self, outcome: Outcome) -> float:
         return 0.5
 
 
 class Brier(Metric):
-    """Half the squared error of the probabilities, summed over the classes. Lower is better.
+    """Half the squared error of the probabilities, summed over the classes.
 
     With two classes, that is the squared error of either one's probability.
     """
 
     name, title, fold_column = "brier", "Brier score", "brier_share"
+    higher_is_better = False
 
     def credit(self, predictions: Predictions) -> Credit:
         assert predictions.probabilities is not None
@@ -132,8 +144,8 @@ class Brier(Metric):
         earned = 0.5 * (errors**2).sum(axis=3) @ real
         return Credit(earned, real.sum(axis=1, keepdims=True))
 
-    def chance(self, stratum_sizes: np.ndarray) -> float:
-        shares = stratum_sizes / stratum_sizes.sum()
+    def chance(self, outcome: Outcome) -> float:
+        shares = outcome.stratum_sizes / len(outcome)
         return float(0.5 * (1 - np.sum(shares**2)))
 
 

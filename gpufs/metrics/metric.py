@@ -1,13 +1,16 @@
 """What a metric is: a score of held-out predictions, made of sums that add up over folds."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from gpufs.core.outcome import Outcome
+
+TAIL = 0.025  # of an interval, on either side
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Predictions:
     outcome: Outcome
     sources: np.ndarray  # (n_folds, n_test): each test row's own row of `outcome`
     real: np.ndarray  # (n_folds, n_test) bool: false for the padding
-    values: np.ndarray  # (n_folds, n_candidates, n_test)
+    values: np.ndarray  # (n_folds, n_candidates, n_test): classes, numbers or risks
     decisions: np.ndarray | None = None  # the same with a last axis of classes: continuous values
     probabilities: np.ndarray | None = None  # likewise
     rows: np.ndarray | None = None  # (n_folds, n_test): the test rows themselves
@@ -27,14 +30,47 @@ class Predictions:
         cls,
         outcome: Outcome,
         values: np.ndarray,
-        decisions: np.ndarray,
-        probabilities: np.ndarray,
+        decisions: np.ndarray | None = None,
+        probabilities: np.ndarray | None = None,
     ) -> "Predictions":
         """For all the samples of `outcome`, as one fold and one candidate."""
         sources = np.arange(len(outcome))[None]
         real = np.ones(sources.shape, bool)
-        arrays = (values[None, None], decisions[None, None], probabilities[None, None])
-        return cls(outcome, sources, real, *arrays)
+        by_class = [own if own is None else own[None, None] for own in (decisions, probabilities)]
+        return cls(outcome, sources, real, values[None, None], *by_class)
+
+    @property
+    def inflation(self) -> float:
+        """Of a score's variance. Folds share training rows, so half the samples are counted."""
+        return 2.0 if len(self.real) > 1 else 1.0
+
+    def units(self, groups: np.ndarray | None) -> np.ndarray:
+        """For each real test row, its independent unit from 0: its group, or else its sample."""
+        rows = (self.sources if self.rows is None else self.rows)[self.real]
+        return np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
+
+    def variance(self, influence: np.ndarray, groups: np.ndarray | None) -> float:
+        """Of a score, from its `Criterion.influence`. It is infinite if there is only one unit."""
+        by_unit = np.bincount(self.units(groups), influence[self.real])
+        n_units = len(by_unit)
+        if n_units < 2:
+            return math.inf
+        return float(self.inflation * (by_unit @ by_unit) * n_units / (n_units - 1))
+
+    def margin(self, influence: np.ndarray, groups: np.ndarray | None) -> float:
+        """Half the width of Student's interval for a score with this influence."""
+        from scipy.special import stdtrit
+
+        freedom = max(self.units(groups).max(), 1)
+        return float(stdtrit(freedom, 1 - TAIL)) * math.sqrt(self.variance(influence, groups))
+
+
+class Gain(NamedTuple):
+    """How much higher one score is than another, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -83,12 +119,13 @@ class Metric(ABC):
     name: ClassVar[str]  # of its column in results
     title: ClassVar[str]
     fold_column: ClassVar[str]  # of `by_fold`, in the table of folds
+    higher_is_better: ClassVar[bool] = True
 
     @abstractmethod
     def credit(self, predictions: Predictions) -> Credit: ...
 
     @abstractmethod
-    def chance(self, stratum_sizes: np.ndarray) -> float:
+    def chance(self, outcome: Outcome) -> float:
         """The best score to be expected without any feature."""
 
     def score(self, credit: Credit) -> np.ndarray:
@@ -111,7 +148,8 @@ class Metric(ABC):
 class Criterion(Metric):
     """A metric that can decide between candidates: higher is better, and its error is known.
 
-    `n_units` is the number of independent samples in each stratum.
+    `n_units` is the number of independent samples in each stratum. `groups` names each sample's
+    group. Intervals take the predictions of a single candidate, in any number of repeats.
     """
 
     @abstractmethod
@@ -119,5 +157,33 @@ class Criterion(Metric):
         """(n_candidates,), from the credit of any number of repeats."""
 
     @abstractmethod
-    def interval(self, score: float, n_units: np.ndarray) -> tuple[float, float]:
-        """At 95%, for a fixed model on that many new samples."""
+    def influence(self, predictions: Predictions) -> np.ndarray:
+        """(n_folds, n_test): how the score changes with each test row's weight. They sum to 0."""
+
+    @abstractmethod
+    def interval_of(
+        self, predictions: Predictions, groups: np.ndarray | None = None
+    ) -> tuple[float, float]:
+        """At 95%, for `score_of(predictions)`."""
+
+    def gain(
+        self, predictions: Predictions, baseline: Predictions, groups: np.ndarray | None = None
+    ) -> Gain:
+        """Of `predictions` over `baseline`, which are for the same test rows in the same folds."""
+        assert np.array_equal(predictions.sources, baseline.sources)
+        value = self.score_of(predictions) - self.score_of(baseline)
+        margin = predictions.margin(self.influence(predictions) - self.influence(baseline), groups)
+        return Gain(value, value - margin, value + margin)
+
+
+def binomial_interval(share: float, size: float) -> tuple[float, float]:
+    """Clopper and Pearson's, for a size that need not be whole.
+
+    Less than one whole error counts as none, or the interval would just miss a true 100%.
+    """
+    from scipy.special import betaincinv
+
+    right, wrong = share * size, (1 - share) * size
+    low = betaincinv(right, wrong + 1, TAIL) if right >= 1 else 0.0
+    high = betaincinv(right + 1, wrong, 1 - TAIL) if wrong >= 1 else 1.0
+    return float(low), float(high)

@@ -11,9 +11,9 @@ from gpufs.backend.cpu import CpuDevice
 from gpufs.core.rows import Rows, State
 from gpufs.errors import InputError
 from gpufs.models.decisions import absent_last, from_pairs, two_sided, wins
-from gpufs.models.design import Design, design, inputs, standard_inputs
+from gpufs.models.design import inputs, standard_design, standard_inputs
 from gpufs.models.model import Answers, Model
-from gpufs.models.split import Cells, Split
+from gpufs.models.split import Split
 from gpufs.models.states import part
 
 LOG_OF_ZERO = -750.0  # below the logarithm of any positive float
@@ -159,8 +159,7 @@ class _Fold(NamedTuple):
 def _folds(split: Split, home: Device) -> Iterator[_Fold]:
     """Those that there is anything to learn from, with their arrays at `home`."""
     device, labels = split.device, split.batch.resamples.labels
-    (train, test), inside = _standardised(split)
-    usable = inside & device.get(device.xp.any(train != 0.0, axis=2))[:, None]
+    (train, test), usable = standard_design(split)
     rows, weights = device.get(split.batch.rows), device.get(split.batch.weights).astype(int)
     if home is not device:
         train, test = device.get(train), device.get(test)
@@ -171,14 +170,3 @@ def _folds(split: Split, home: Device) -> Iterator[_Fold]:
         if len(present) > 1 and len(sizes):
             X = home.xp.take(train[b, ...], home.put(draws), axis=1).T
             yield _Fold(b, X, test[b, ...].T, y, present, sizes, usable[b, sizes])
-
-
-def _standardised(split: Split) -> Design:
-    xp = split.device.xp
-    (train, test), inside = design(split)
-    weights = split.batch.weights[:, None, :]
-    weights = weights / xp.sum(weights, axis=2, keepdims=True)
-    mean = xp.sum(train * weights, axis=2, keepdims=True)
-    deviation = xp.sqrt(xp.sum((train - mean) ** 2 * weights, axis=2, keepdims=True))
-    deviation = xp.where(deviation > 0.0, deviation, 1.0)
-    return Design(Cells((train - mean) / deviation, (test - mean) / deviation), inside)

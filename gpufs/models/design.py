@@ -17,7 +17,7 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import kernel, routine
 from gpufs.core.rows import Rows, State
-from gpufs.models.split import Cells, Ranges, Split, range_of
+from gpufs.models.split import Cells, Draws, Ranges, Split, range_of
 from gpufs.models.states import check_columns, index, part
 
 ROOT_HALF = math.sqrt(0.5)  # indicators of this size put two levels 1 apart, as in a 0/1 column
@@ -109,6 +109,40 @@ def design(split: Split) -> Design:
         Scratch((int(widths.max()),)),
     )
     return Design(encoded, inside)
+
+
+def standard_design(split: Split, reach: float = math.inf) -> Design:
+    """The `standard_inputs` of every resample. Only columns that vary are inside a subset.
+
+    Test values are held to within `reach` training ranges of that range.
+    """
+    device = split.device
+    cells, inside = design(split)
+    varies = device.zeros(cells.train.shape[:2], "bool")
+    device.launch(_standardise, math.prod(varies.shape), cells, split.draws, reach, varies)
+    return Design(cells, inside & device.get(varies)[:, None])
+
+
+@kernel
+def _standardise(
+    task: int, slot: int, cells: Cells, draws: Draws, reach: float, varies: Array
+) -> None:
+    b, u = task // varies.shape[1], task % varies.shape[1]
+    train, test, weights = cells.train[b, u], cells.test[b, u], draws.weights[b]
+    n_rows = draws.starts[b, draws.starts.shape[1] - 1]  # padding would change the rounding
+    count = total = squares = 0.0
+    for i in range(n_rows):
+        count, total = count + weights[i], total + weights[i] * train[i]
+    mean = total / count
+    for i in range(n_rows):
+        squares += weights[i] * (train[i] - mean) ** 2
+    if squares == 0:
+        return
+    varies[b, u], scale = True, math.sqrt(count / squares)
+    for i in range(len(train)):
+        train[i] = (train[i] - mean) * scale
+    for t in range(len(test)):
+        test[t] = (min(max(test[t], -reach), 1 + reach) - mean) * scale
 
 
 @routine

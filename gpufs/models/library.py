@@ -38,9 +38,19 @@ def fallback_note(models: Iterable[Model], device: Device) -> str:
     return libraries.fallback_note(device) if named else ""
 
 
+def fresh_copy(estimator: Any, device: Device) -> Any:
+    """Unfitted, and with any unset `random_state` fixed."""
+    from sklearn.base import clone
+
+    model = clone(estimator)
+    unset = [name for name, value in model.get_params().items() if value is None]
+    seeds = {name: 0 for name in unset if name.endswith("random_state")}
+    return libraries.answering_on(device, model.set_params(**seeds) if seeds else model)
+
+
 @dataclass(frozen=True)
 class Custom(LibraryClassifier):
-    """Any estimator with scikit-learn's interface. An unset `random_state` is fixed.
+    """Any classifier with scikit-learn's interface.
 
     A linear classifier of scikit-learn's own has the state of `Logistic`. Any other is kept whole
     in the state, as `estimator`, and can't be stored.
@@ -55,18 +65,9 @@ class Custom(LibraryClassifier):
                 f"{self.model!r} is not a classifier. Give a name such as 'knn', or an instance "
                 "of an estimator with fit, predict and get_params."
             )
-        from sklearn.base import is_regressor
-
-        if hasattr(self.model, "__sklearn_tags__") and is_regressor(self.model):
-            raise InputError(f"{type(self.model).__name__} is a regressor. Give a classifier.")
 
     def new_model(self, device: Device, n_rows: int) -> Any:
-        from sklearn.base import clone
-
-        model = clone(self.model)
-        unset = [name for name, value in model.get_params().items() if value is None]
-        seeds = {name: 0 for name in unset if name.endswith("random_state")}
-        return libraries.answering_on(device, model.set_params(**seeds) if seeds else model)
+        return fresh_copy(self.model, device)
 
     @property
     def has_decision_values(self) -> bool:

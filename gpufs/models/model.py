@@ -22,7 +22,10 @@ VOTE_TIE = 1e-10  # relative
 
 
 class Answers(NamedTuple):
-    """A model's answers on a split. Each is (n_resamples, n_sizes, n_test, n_classes)."""
+    """A model's answers on a split. Each is (n_resamples, n_sizes, n_test, n_classes).
+
+    For other outcomes than classes there is no last axis, and the votes are the predictions.
+    """
 
     votes: Array  # on the device
     decisions: np.ndarray | None  # on the host, if they were asked for
@@ -31,8 +34,8 @@ class Answers(NamedTuple):
 class Predicted(NamedTuple):
     """What several models say of the test rows, on the host."""
 
-    values: np.ndarray  # (n_models, n_resamples, n_sizes, n_test) int32: the classes
-    decisions: np.ndarray | None  # with a last axis of classes, if they were asked for
+    values: np.ndarray  # (n_models, n_resamples, n_sizes, n_test): classes, numbers or risks
+    decisions: np.ndarray | None  # for classes, on a last axis, if they were asked for
 
 
 class Model(ABC):
@@ -52,6 +55,7 @@ class Model(ABC):
     def decision(self, state: State, X: np.ndarray) -> np.ndarray:
         """(n, n_classes) continuous values, higher for the likelier class.
 
+        For a numeric target it is the (n,) predictions, and for a time to an event the (n,) risks.
         No row's values depend on another row. `X` may hold NaN, and levels that training lacked.
         """
 
@@ -104,9 +108,12 @@ class Model(ABC):
 
     def _checked(self, values: np.ndarray, split: Split) -> np.ndarray:
         if np.shape(values) != split.answer_shape[2:]:
+            each = "a row for each sample and a column per class"
+            if len(split.answer_shape) == 3:
+                each = "one number for each sample"
             raise InputError(
                 f"{type(self).__name__} gave values of shape {np.shape(values)}, not "
-                f"{split.answer_shape[2:]}. Return a row for each sample and a column per class."
+                f"{split.answer_shape[2:]}. Return {each}."
             )
         return values
 
@@ -128,6 +135,8 @@ def predict(
     with_decisions: bool = False,
 ) -> Predicted:
     """Train each model on every subset of every resample, and apply it to that one's test rows."""
+    if not isinstance(training.outcome, Classes):
+        return Predicted(_numbers(table, training, test_rows, subsets, models), None)
     n_test, n_classes = test_rows.shape[1], training.n_classes
     values = np.empty((len(models), len(training), subsets.n_sizes, n_test), np.int32)
     decisions = np.empty((*values.shape, n_classes)) if with_decisions else None
@@ -148,6 +157,30 @@ def predict(
     cells += subsets.n_sizes * n_test * n_classes * (n_classes + (6 if with_decisions else 2))
     list(table.device.in_blocks(run, len(training), 8 * cells))
     return Predicted(values, decisions)
+
+
+def _numbers(
+    table: Table,
+    training: Resamples,
+    test_rows: np.ndarray,
+    subsets: Subsets,
+    models: Sequence[Model],
+) -> np.ndarray:
+    """`Predicted.values`, where a prediction is a number and not a class."""
+    n_test, device = test_rows.shape[1], table.device
+    values = np.empty((len(models), len(training), subsets.n_sizes, n_test))
+
+    def run(block: slice) -> None:
+        split = Split(Batch(table, training[block]), test_rows[block], subsets[block])
+        for m, model in enumerate(models):
+            values[m, block] = device.get(model.answers(split, False).votes)
+            if not np.isfinite(values[m, block]).all():
+                raise InputError(f"{model.title} predicted NaN or infinity. Choose another model.")
+
+    n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
+    cells = n_columns * (5 * table.n_samples + 2 * subsets.n_sizes) + 2 * subsets.n_sizes * n_test
+    list(device.in_blocks(run, len(training), 8 * cells))
+    return values
 
 
 def rows_of(tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 from gpufs.backend import Array, Device
 from gpufs.backend.kernels import at, kernel
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
 
@@ -53,7 +54,8 @@ class Split:
         self.batch, self.device, self.subsets = batch, device, subsets
         self.n_resamples, self.n_sizes, self.n_places = subsets.inside.shape
         self.test_rows, self.n_test = test_rows, test_rows.shape[1]
-        self.answer_shape = (self.n_resamples, self.n_sizes, self.n_test, batch.n_classes)
+        per_row = (batch.n_classes,) if isinstance(batch.resamples.outcome, Classes) else ()
+        self.answer_shape = (self.n_resamples, self.n_sizes, self.n_test, *per_row)
         self.n_levels = table.n_levels[subsets.features]  # on the host; 0 for a numeric column
         self.draws = Draws(batch.weights, batch.starts)
 

@@ -57,8 +57,7 @@ def _answer(plan: Plan, fit: Fit) -> pd.DataFrame:
     variant, criterion = plan.variants[fit.cell.variant], criterion_of(plan.outcome)
     predictions = fit.nested.predictions(plan.outcome)
     score = criterion.score_of(predictions)
-    # Half as many samples allow for the training rows that the folds share.
-    low, high = criterion.interval(score, plan.units.per_stratum() / 2)
+    low, high = criterion.interval_of(predictions, plan.units.of_sample)
     answer = {
         "dataset": plan.name,
         "selector": variant.selector,
@@ -67,7 +66,7 @@ def _answer(plan: Plan, fit: Fit) -> pd.DataFrame:
         criterion.name: score,
         "interval_low": low,
         "interval_high": high,
-        "baseline": criterion.chance(plan.outcome.stratum_sizes),
+        "baseline": criterion.chance(plan.outcome),
         "auc": AUC().score_of(predictions) if plan.null_model.has_decision_values else np.nan,
         "stability": fit.halves.stability,
         "stability_null": fit.halves.stability_null,

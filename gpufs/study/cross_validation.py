@@ -84,7 +84,7 @@ def cross_validate(
     """Try all the plan's cells in every fold. Nothing is learned from a fold's other rows.
 
     Or give `cells`, one for each fold. The result then has those as its one variant, and holds the
-    models' predictions with their decision values.
+    models' predictions, with their decision values if the outcome is classes.
     """
     test_rows, real = rows_of(folds.tested)
     numbers, subsets, credits, predicted = [], [], [], []
@@ -110,11 +110,13 @@ def cross_validate(
     order = np.argsort(np.concatenate(numbers))
     predictions = None
     if predicted:
-        values = np.concatenate([_by_fold(part.values) for part in predicted])
-        decisions = np.concatenate([_by_fold(part.decisions) for part in predicted])
+        values = np.concatenate([_by_fold(part.values) for part in predicted])[order]
+        decisions = None
+        if predicted[0].decisions is not None:
+            decisions = np.concatenate([_by_fold(part.decisions) for part in predicted])[order]
         sources = np.take_along_axis(folds.training.sources, test_rows, axis=1)
         outcome = folds.training.outcome
-        predictions = Predictions(outcome, sources, real, values[order], decisions[order])
+        predictions = Predictions(outcome, sources, real, values, decisions, rows=test_rows)
     return Validated(
         [Subsets.join(parts)[order] for parts in zip(*subsets, strict=True)],
         [Credit.of_folds(parts, order) for parts in zip(*credits, strict=True)],

@@ -7,8 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from gpufs.core.subsets import Subsets
-from gpufs.metrics import criterion_of, metrics_of, stability
-from gpufs.metrics.classification import BalancedWithinBlocks
+from gpufs.metrics import criterion_of, metrics_of, stability, within_blocks
 from gpufs.metrics.metric import Credit, Metric
 from gpufs.study.cost import piece_cost
 from gpufs.study.cross_validation import Work, cross_validate
@@ -95,7 +94,7 @@ def _as_test(work: Work, pieces: Sequence[Piece]) -> list[PieceResult]:
     models = [plan.null_model] if plan.null_model else []
     metrics: list[Metric] = [criterion_of(plan.outcome)]
     if plan.samples.blocks is not None and plan.exchanges.n_distinct > 1:
-        metrics.append(BalancedWithinBlocks(plan.samples.blocks, plan.outcome))
+        metrics.append(within_blocks(plan.samples.blocks, plan.outcome))
     found = cross_validate(work.for_test, folds, models, metrics)
     jaccard, nogueira = agreement(work, found.subsets)
     scores = [

@@ -12,6 +12,7 @@ from gpufs.core.resamples import RESAMPLINGS
 from gpufs.errors import InputError, unknown
 from gpufs.models import MODELS, Model
 from gpufs.models.library import Custom
+from gpufs.models.regression.regressor import CustomRegressor, model_of
 from gpufs.names import make_unique
 from gpufs.parameters import (
     as_tuple,
@@ -190,9 +191,9 @@ class Settings:
         for entry in self.classifiers:
             if not isinstance(entry, str):
                 name = make_unique([*self.models, type(entry).__name__])[-1]
-                self.models[name] = Custom(entry)
+                self.models[name] = model_of(entry)
             elif entry in estimators:
-                self.models[entry] = Custom(estimators[entry])
+                self.models[entry] = model_of(estimators[entry])
             else:
                 check_choice("classifier", entry, MODELS)
                 self.models[entry] = tuned.get(entry) or MODELS[entry]()
@@ -282,7 +283,7 @@ def _build(name: str, given: Any) -> Any:
 
 
 def _parameters(part: Any) -> dict[str, Any]:
-    if not isinstance(part, Custom):
+    if not isinstance(part, Custom | CustomRegressor):
         return asdict(part)
     kind = type(part.model)
     given = {key: _plain(value) for key, value in part.model.get_params().items()}

@@ -42,7 +42,7 @@ def random_case(seed):
     return y, rng.integers(4, size=(50, n_classes)) + np.eye(n_classes)[y]
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", REFERENCES)
 @pytest.mark.parametrize("seed", range(4))
 def test_each_equals_scikit_learns_in_one_fold_and_when_one_is_left_out(name, seed):
     y, decisions = random_case(seed)
@@ -51,7 +51,7 @@ def test_each_equals_scikit_learns_in_one_fold_and_when_one_is_left_out(name, se
         assert score == pytest.approx(REFERENCES[name](y, decisions))
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", REFERENCES)
 @pytest.mark.parametrize("seed", range(4))
 def test_what_is_kept_of_unequal_folds_adds_up_to_the_score(name, seed):
     metric, (y, decisions) = METRICS[name], random_case(seed)
@@ -62,12 +62,12 @@ def test_what_is_kept_of_unequal_folds_adds_up_to_the_score(name, seed):
         assert metric.score_of(predictions) == pytest.approx(REFERENCES[name](y, decisions))
 
 
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", REFERENCES)
 def test_chance_is_the_score_of_knowing_only_the_classes_sizes(name):
     y = np.repeat([0, 1, 2], [10, 25, 15])
     decisions = np.tile(np.log(np.bincount(y)), (50, 1))
     score = METRICS[name].score_of(in_folds(y, decisions, np.zeros(50)))
-    assert METRICS[name].chance(np.bincount(y)) == pytest.approx(score)
+    assert METRICS[name].chance(Classes.of(y)) == pytest.approx(score)
 
 
 def test_a_class_without_test_rows_does_not_count():

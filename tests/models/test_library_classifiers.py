@@ -247,7 +247,7 @@ def test_parameters_reach_the_estimator(name, parameters):
     ("keys", "complaint"),
     [
         ({"classifiers": [SVC]}, "is not a classifier"),
-        ({"classifiers": [Ridge()]}, "Ridge is a regressor"),
+        ({"classifiers": [Ridge()]}, "Ridge takes a numeric target, not classes"),
         ({"logistic": {"C": 0}}, "C of Logistic regression must be a number above 0"),
         ({"rbf_svm": {"gamma": "wide"}}, "rbf_svm.gamma"),
         ({"random_forest": {"n_estimators": 0}}, "n_estimators must be a whole number"),

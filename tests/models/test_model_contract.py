@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
-from problems import NearestCentroid, Problem, rows_of_classes
+from problems import CLASSIFIERS, NearestCentroid, Problem, rows_of_classes
 from sklearn.linear_model import RidgeClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
@@ -24,7 +24,7 @@ from gpufs.models.library import Custom
 from gpufs.models.model import likeliest
 
 PARAMETERS = {"svm": {"tol": 2e-8}, "random_forest": {"n_estimators": 3}}
-REGISTERED = {name: kind(**PARAMETERS.get(name, {})) for name, kind in MODELS.items()}
+REGISTERED = {name: kind(**PARAMETERS.get(name, {})) for name, kind in CLASSIFIERS.items()}
 STORABLE = REGISTERED | {"custom linear": Custom(RidgeClassifier())}
 SUPPLIED = STORABLE | {"custom": Custom(SVC(kernel="poly", coef0=1))}
 SUPPLIED |= {"knn of 4": KNN(4), "library_knn of 4": MODELS["library_knn"](4)}

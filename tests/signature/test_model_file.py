@@ -9,6 +9,7 @@ import pytest
 from command import gpufs_command
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from problems import CLASSIFIERS
 from signature_sets import frame_of, planted
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -19,7 +20,6 @@ from sklearn.tree import DecisionTreeClassifier
 from tables import random_counts_table, random_table
 
 import gpufs
-from gpufs.models import MODELS
 from gpufs.signature import model_file
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
@@ -71,7 +71,7 @@ def assert_same_calls_however_given(model, new, folder):
     return expected
 
 
-@pytest.mark.parametrize("classifier", [*MODELS, LinearDiscriminantAnalysis()], ids=str)
+@pytest.mark.parametrize("classifier", [*CLASSIFIERS, LinearDiscriminantAnalysis()], ids=str)
 def test_every_classifier_on_every_kind_of_column(classifier, tmp_path):
     found = gpufs.find_signature(
         gpufs.Dataset(*mixed(0)), classifiers=[classifier], **QUICK | {"k": 8}

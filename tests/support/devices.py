@@ -10,6 +10,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from chains import launch_steps
+from problems import CLASSIFIERS
 from scipy.stats import rankdata
 from tables import random_table
 
@@ -20,12 +21,11 @@ from gpufs.backend.device import Device, Scratch
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel, map_arguments
 from gpufs.backend.sorting import midranks
-from gpufs.models import MODELS
 from gpufs.models.library import LibraryClassifier
 from gpufs.selection import METHODS
 
-BUILT_IN = [name for name, kind in MODELS.items() if not issubclass(kind, LibraryClassifier)]
-LIBRARY = [name for name in MODELS if name not in BUILT_IN]
+BUILT_IN = [name for name, kind in CLASSIFIERS.items() if not issubclass(kind, LibraryClassifier)]
+LIBRARY = [name for name in CLASSIFIERS if name not in BUILT_IN]
 
 
 class StrictDevice(Device):

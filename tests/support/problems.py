@@ -12,8 +12,10 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.rows import Rows
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
-from gpufs.models import Model, predict
+from gpufs.models import MODELS, Model, predict
 from gpufs.models.split import Split
+
+CLASSIFIERS = {name: kind for name, kind in MODELS.items() if Classes in kind.outcomes}
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class Outline:
 
     def baseline(self, dataset: str) -> float:
         """The accuracy of always guessing the largest class."""
-        return Accuracy().chance(self.datasets[dataset].stratum_sizes)
+        return Accuracy().of_guessing(self.datasets[dataset].stratum_sizes)
 
     def beats_guessing(self, dataset: str) -> bool:
         data, accuracy = self.datasets[dataset], self.means["accuracy"][dataset]
