@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpufs.core.outcome import Classes
+from gpufs.core.outcome import outcome_of
 from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.steps.chain import Chain, Columns, LearnedChain
@@ -91,7 +91,7 @@ def history_of(data: Dataset) -> tuple[Dataset, History]:
             f"{data.name} was edited after steps that must be learned in each fold. Load it "
             "without transform=, edit it, and give transform= to the study."
         )
-    about_samples = ("y", "groups", "batch", "sample_names", "name")
+    about_samples = ("y", "target", "time", "event", "groups", "batch", "sample_names", "name")
     with warnings.catch_warnings(action="ignore"):  # they were given when it was loaded
         before = replace(data.before, **{name: getattr(data, name) for name in about_samples})
     return before, data.history
@@ -114,7 +114,7 @@ def learned_on_all_rows(data: Dataset, steps: Chain) -> tuple[LearnedChain, np.n
     if not steps:
         return LearnedChain(steps, (), columns, columns), data.X
     every_row = np.ones(len(data.X), np.int32)
-    return steps.learn(data.X, columns, Classes.of(data.y), every_row, data.sample_names)
+    return steps.learn(data.X, columns, outcome_of(data), every_row, data.sample_names)
 
 
 def _column_means(X: np.ndarray) -> np.ndarray:

@@ -2,9 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from gpufs.data import Dataset
 
 QUARTILES = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
@@ -189,6 +192,12 @@ class Survival(Outcome):
 
     def columns(self) -> dict[str, np.ndarray]:
         return {"time": self.time, "event": self.event}
+
+
+def outcome_of(data: "Dataset") -> Outcome:
+    if data.target is not None:
+        return Numbers.of(data.target)
+    return Classes.of(data.y) if data.time is None else Survival.of(data.time, data.event)
 
 
 def _slices(values: np.ndarray, n_slices: int) -> np.ndarray:

@@ -14,6 +14,8 @@ from gpufs.data.checks import (
     check_present,
     checked_feature_names,
     checked_sample_names,
+    checked_survival,
+    checked_target,
     encode_labels,
 )
 from gpufs.data.contents import Annotation
@@ -44,6 +46,8 @@ class Dataset:
     y : (n_samples,)
         The labels, paired with the rows by position. Spellings such as Tumor and tumor are
         merged, as they are in groups and batches.
+    target, time, event : (n_samples,) or None
+        In place of `y`: a number for each sample, or a time and whether it ended in the event.
     feature_names, sample_names : arrays of unique str
     symbols : array of str, or None
         Each feature's gene symbol or "", where the file gave them.
@@ -68,8 +72,11 @@ class Dataset:
     """
 
     X: np.ndarray
-    y: np.ndarray
+    y: np.ndarray = _FILLED_IN
     _: KW_ONLY
+    target: np.ndarray | None = None
+    time: np.ndarray | None = None
+    event: np.ndarray | None = None
     feature_names: np.ndarray = _FILLED_IN
     sample_names: np.ndarray = _FILLED_IN
     symbols: np.ndarray | None = None
@@ -101,12 +108,25 @@ class Dataset:
         else:
             self._read_frame(pd.DataFrame(X, dtype=object if X.dtype.kind in "OUST" else None))
         check_finite(self.X, self.sample_names, self.feature_names)
-        self.y = self._per_sample(self.y, "label")
-        encode_labels(self.y)  # for its checks
+        self._read_outcome()
         if self.groups is not None:
             self.groups = self._per_sample(self.groups, "group")
         if self.batch is not None:
             self.batch = self._per_sample(self.batch, "batch name")
+
+    def _read_outcome(self) -> None:
+        names = ("y", "target", "time", "event")
+        given = [name for name in names if getattr(self, name) is not None]
+        if given == ["y"]:
+            self.y = self._per_sample(self.y, "label")
+            encode_labels(self.y)  # for its checks
+        elif given == ["target"]:
+            self.target = checked_target(self._per_sample(self.target, "target"))
+        elif given == ["time", "event"]:
+            time, event = self._per_sample(self.time, "time"), self._per_sample(self.event, "event")
+            self.time, self.event = checked_survival(time, event)
+        else:
+            raise InputError("Give one outcome: y, or target=, or time= with event=.")
 
     def _read_numbers(self, X: np.ndarray) -> None:
         self.sample_names = checked_sample_names(self.sample_names, len(X))
@@ -167,7 +187,7 @@ class Dataset:
             categorical += f" ({listing(self.feature_names[self.categorical], 5)})"
         lines = [
             f"{self.name}: {n_samples} samples x {counted(n_features, 'feature')}",
-            f"Classes: {class_counts(self.y)}",
+            self._outcome_line(),
             f"{categorical}. Missing cells: {np.isnan(self.X).sum() or 'none'}.",
         ]
         if self.groups is not None:
@@ -175,6 +195,13 @@ class Dataset:
         if self.batch is not None:
             lines.append(f"Batches: {class_counts(self.batch)}")
         return "\n  ".join(lines + self.notes)
+
+    def _outcome_line(self) -> str:
+        if self.target is not None:
+            return f"Target: from {self.target.min():g} to {self.target.max():g}"
+        if self.time is not None and self.event is not None:
+            return f"Events: {self.event.sum()}, in times up to {self.time.max():g}"
+        return f"Classes: {class_counts(self.y)}"
 
     def __repr__(self) -> str:
         return f"<Dataset {self.describe()}>"

@@ -111,6 +111,8 @@ def _checksum(data: Dataset) -> str:
     hashed = hashlib.sha256(np.ascontiguousarray(data.X).data)
     rest = (data.y, data.feature_names, data.categorical, data.groups, data.batch, data.relevant)
     hashed.update(json.dumps([data.X.shape, data.sample_names, *rest], default=as_plain).encode())
+    for values in (data.target, data.time, data.event):
+        hashed.update(b"" if values is None else values.tobytes())
     if data.covariates is not None:
         hashed.update(data.covariates.to_csv().encode())
     return hashed.hexdigest()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpufs.backend import Array, Device
 from gpufs.core.covariates import Covariates
-from gpufs.core.outcome import Classes, Outcome
+from gpufs.core.outcome import Outcome, outcome_of
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.data import Dataset
@@ -41,7 +41,7 @@ class Material:
     def of(cls, given: Dataset, steps: Chain) -> "Material":
         data, history = prepared_for_folds(given, steps)
         learned, X = learned_on_all_rows(data, history.in_folds)
-        outcome, covariates = Classes.of(data.y), Covariates.of(data)
+        outcome, covariates = outcome_of(data), Covariates.of(data)
         adjustment, adjusted = None, X
         if covariates:
             numeric, every_row = learned.outputs.n_levels == 0, np.ones(len(X), np.int32)
