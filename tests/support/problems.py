@@ -7,12 +7,14 @@ from tables import random_counts, random_table
 
 from gpufs.backend.cpu import CpuDevice
 from gpufs.core.batch import Batch
-from gpufs.core.outcome import Classes
+from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.resamples import Resamples
 from gpufs.core.rows import Rows
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
+from gpufs.metrics.metric import Predictions
 from gpufs.models import MODELS, Model, predict
+from gpufs.models.model import rows_of
 from gpufs.models.split import Split
 
 CLASSIFIERS = {name: kind for name, kind in MODELS.items() if Classes in kind.outcomes}
@@ -71,3 +73,17 @@ def rows_of_classes(X, y, n_classes, categorical=False):
     """The `categorical` columns must hold codes below 10."""
     n_levels = np.zeros(X.shape[1], int) + 10 * np.asarray(categorical)
     return Rows(X, Classes.numbered(y, n_classes), n_levels)
+
+
+def in_test_folds(outcome, values, folds):
+    """One candidate's predictions, with each sample tested in the fold of that number."""
+    rows, real = rows_of(folds == np.unique(folds)[:, None])
+    return Predictions(outcome, rows, real, values[rows][:, None], rows=rows)
+
+
+def random_outcome(kind, rng, signal):
+    """The signal plus normal noise; or tied, censored times with it as their log hazard."""
+    if kind is Numbers:
+        return Numbers.of(signal + rng.normal(size=len(signal)))
+    due, lost = rng.exponential(np.exp(-signal)), rng.exponential(1.5, len(signal))
+    return Survival.of(np.minimum(due, lost).round(1), due < lost)
