@@ -15,6 +15,7 @@ _EXPORTS = {
     "gpufs.selectors": (
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),
         *("Stable", "ModeratedF", "MRMR", "MultiSURF", "Bagging", "StabilitySelection"),
+        *("ScoreTest", "Variance"),
     ),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -96,7 +96,7 @@ class Table(ABC):
         """For `columns` to return, given their cells. It keeps what this table knows of them."""
         survey = Survey(self.largest[index], self._n_missing[index])
         part = DenseTable(self.device, X, self.n_levels[index], survey)
-        part._safe_factors = self._safe_factors[index]
+        part.safe_factors = self.safe_factors[index]
         return part
 
     def all_columns(self) -> "DenseTable":
@@ -183,7 +183,7 @@ class Table(ABC):
         return self.n_levels[self._grouping[self.n_numeric :]]
 
     @cached_property
-    def _safe_factors(self) -> np.ndarray:
+    def safe_factors(self) -> np.ndarray:
         """For each column, a power of two that lets it be squared. It is 1 for ordinary tables."""
         largest = self.largest
         unsafe = (largest > SQUARABLE[1]) | ((largest < SQUARABLE[0]) & (largest > 0))
@@ -259,7 +259,7 @@ class DenseTable(Table):
         multiplied by a power of two, which is exact.
         """
         put = self.device.put
-        numeric, factors = self.grouped, self._safe_factors[self._grouping]
+        numeric, factors = self.grouped, self.safe_factors[self._grouping]
         if np.any(factors != 1):
             numeric = numeric * put(factors)
         if not self.n_indicators:

@@ -9,7 +9,9 @@ from gpufs.selection.moderated import ModeratedF
 from gpufs.selection.mrmr import MRMR
 from gpufs.selection.relief.multisurf import MultiSURF
 from gpufs.selection.relief.relieff import ReliefF
+from gpufs.selection.score_test import ScoreTest
 from gpufs.selection.stable import Stable
+from gpufs.selection.variance import Variance
 
 METHODS: dict[str, type[Method]] = {
     "fisher": Fisher,
@@ -22,6 +24,8 @@ METHODS: dict[str, type[Method]] = {
     "fcbf": FCBF,
     "stable": Stable,
     "moderated_f": ModeratedF,
+    "score_test": ScoreTest,
+    "variance": Variance,
     "mrmr": MRMR,
     "multisurf": MultiSURF,
 }

@@ -13,7 +13,9 @@ from gpufs.selectors.filters import (
     ModeratedF,
     MultiSURF,
     ReliefF,
+    ScoreTest,
     Stable,
+    Variance,
 )
 from gpufs.selectors.stability_selection import StabilitySelection
 
@@ -30,6 +32,8 @@ __all__ = [
     "ModeratedF",
     "MultiSURF",
     "ReliefF",
+    "ScoreTest",
     "StabilitySelection",
     "Stable",
+    "Variance",
 ]

@@ -117,6 +117,22 @@ class ModeratedF(Ranker):
     method = "moderated_f"
 
 
+class ScoreTest(Ranker):
+    """Keeps the `k` features with the highest score statistic, each tested alone.
+
+    The model is logistic or multinomial for classes, and linear for numbers. It is Cox's where `y`
+    has the fields event and time. `scores_` is the chi-square statistic.
+    """
+
+    method = "score_test"
+
+
+class Variance(Ranker):
+    """Keeps the `k` features that vary most, whatever the outcome. All should be in one unit."""
+
+    method = "variance"
+
+
 class MultiSURF(Ranker):
     """Like ReliefF, but each sample's neighbours are all those within a radius of its own."""
 

@@ -1,0 +1,77 @@
+"""Rao's score test of each feature, added alone to the outcome's model on the covariates."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufs.backend import Array
+from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes, Numbers, Survival
+from gpufs.core.table import Table
+from gpufs.selection.method import Evaluation, Method
+from gpufs.selection.null_models import null_model
+from gpufs.selection.products import Tested, tested
+
+
+@dataclass(frozen=True)
+class ScoreTest(Method):
+    """The score is the chi-square statistic."""
+
+    title = "Score test"
+    outcomes = (Classes, Numbers, Survival)
+
+    def evaluate(self, batch: Batch) -> Evaluation:
+        table = batch.table
+        found = tested(batch, null_model(batch.resamples), in_detail=table.n_indicators > 0)
+        scores = _by_feature(table, found)
+        return Evaluation(scores, scores)
+
+
+class ScoreTests(NamedTuple):
+    """Each is (n_resamples, n_features), on the host."""
+
+    statistic: np.ndarray
+    p_values: np.ndarray
+
+
+def score_tests(batch: Batch) -> ScoreTests:
+    """Each feature's signed statistic, which is the root of its score, and its two-sided p value.
+
+    It is positive where higher values go with the second of two classes, a higher target, or an
+    earlier event. With more classes, and for a categorical feature, it is never negative.
+
+    For numbers, p is that of the t test. Otherwise it is from the chi-square distribution, which
+    needs more than a few samples of each class, or events. Both take samples to be independent.
+    """
+    from scipy.special import betainc, chdtrc
+
+    table, device, resamples = batch.table, batch.device, batch.resamples
+    null = null_model(resamples)
+    found = tested(batch, null)
+    scores = device.get(_by_feature(table, found))
+    # The places past the numeric columns hold indicators, which have no sign to give.
+    slopes = device.get(table.ungroup(found.score[:, : table.n_features]))
+    is_classes = isinstance(resamples.outcome, Classes)
+    is_signed = ~table.categorical & (not is_classes or resamples.n_classes <= 2)
+    statistic = np.where(is_signed & (slopes < 0), -1, 1) * np.sqrt(scores)
+    if isinstance(resamples.outcome, Numbers):
+        freedom = null.scale[:, None]
+        unexplained = (1 - scores / freedom.clip(min=1)).clip(0, 1)
+        p_values = np.where(freedom > 1, betainc((freedom - 1) / 2, 0.5, unexplained), 1.0)
+    elif is_classes:
+        n_present = np.count_nonzero(resamples.class_sizes, axis=1, keepdims=True)
+        p_values = chdtrc((n_present - 1).clip(min=1), scores)
+    else:
+        p_values = chdtrc(1, scores)
+    return ScoreTests(statistic, p_values)
+
+
+def _by_feature(table: Table, found: Tested) -> Array:
+    """A categorical column has the mean of its indicators, weighted by their variances."""
+    if not table.n_indicators:
+        return table.ungroup(found.statistic)
+    xp = table.device.xp
+    weighted = table.merge_levels(found.statistic * found.total, xp.add)
+    total = table.merge_levels(found.total, xp.add)
+    return table.ungroup(weighted / xp.where(total > 0.0, total, 1.0))
