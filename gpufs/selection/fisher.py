@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from gpufs.backend import Array
 from gpufs.core.batch import Batch
+from gpufs.selection.associations import association
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.moments import sums_of_squares
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,11 @@ class Fisher(Method):
 def fisher_scores(batch: Batch) -> Array:
     """Between-class over within-class sum of squares, (n_resamples, n_features).
 
-    A constant column scores 0; one that varies between classes alone scores infinity.
+    A constant column scores 0; one that varies between classes alone scores infinity. For other
+    outcomes, the sums of squares are those of `association`.
     """
     table, xp = batch.table, batch.device.xp
-    between, within = batch.shared(sums_of_squares)
+    between, within, *_ = batch.shared(association)
     flat = within == 0.0
     if not xp.any(flat):
         return table.ungroup(between / within)

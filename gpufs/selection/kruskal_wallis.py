@@ -1,4 +1,4 @@
-"""How much of each column's variation in rank lies between the classes."""
+"""How much of each column's variation in rank lies between the classes, or goes with a target."""
 
 from functools import partial
 from typing import NamedTuple
@@ -8,9 +8,8 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, fill, routine, share, sync, team_kernel
 from gpufs.core.batch import Batch
-from gpufs.core.resamples import Resamples
 from gpufs.core.table import SortedColumns, Table
-from gpufs.selection.moments import between_shares
+from gpufs.selection.moments import NOISE, between_shares
 
 WIDTH = 128  # pairs of a class and a resample that go along a column together
 
@@ -35,6 +34,7 @@ class Chunks(NamedTuple):
     size: int  # resamples in a chunk
     start: int  # the first resample
     stop: int
+    has_target: bool  # whose residuals stand for the draws of one class
 
 
 def kruskal_wallis(batch: Batch) -> Array:
@@ -62,40 +62,60 @@ def _on_one_ranking(batch: Batch) -> RankShares:
 
 def rank_shares(batch: Batch) -> RankShares:
     table, device, xp = batch.table, batch.device, batch.device.xp
-    shape = (batch.n_resamples, table.n_features)
-    result = RankShares(device.empty(shape), device.empty(shape))
-    n_walked = max(batch.n_classes - 1, 1)  # the last class is what the others leave
-
-    def walk(columns: SortedColumns, block: slice) -> None:
-        draws, size = _draws_by_chunk(batch.resamples[block], n_walked)
-        chunks = Chunks(device.put(draws), size, block.start, block.stop)
-        n_tasks = len(draws) * columns.entries.shape[0]
-        device.launch(_rank_shares, n_tasks, columns, chunks, result, Scratch((6, n_walked * size)))
-
-    draws_bytes = 128 * table.n_samples * n_walked
-    for columns in table.sorted_blocks():
-        list(device.in_blocks(partial(walk, columns), batch.n_resamples, draws_bytes))
+    result = _walked(batch, None)
     if not table.n_indicators:
         return result
     of_levels = between_shares(batch)
     return result._replace(share=xp.where(device.put(table.categorical), of_levels, result.share))
 
 
-def _draws_by_chunk(resamples: Resamples, n_walked: int) -> tuple[np.ndarray, int]:
-    """`Chunks.draws` and `Chunks.size`, for the first `n_walked` classes."""
-    n, n_samples = resamples.counts.shape
+def rank_correlations(batch: Batch, residuals: np.ndarray) -> RankShares:
+    """The shares are squared correlations with a target, and mean nothing for a category.
+
+    `residuals` is (n_resamples, n_samples): the target, centred, scaled to a sum of squares of 1,
+    and times the draws. A missing cell has the mean rank.
+    """
+    return _walked(batch, residuals)
+
+
+def _walked(batch: Batch, residuals: np.ndarray | None) -> RankShares:
+    table, device, resamples = batch.table, batch.device, batch.resamples
+    shape = (batch.n_resamples, table.n_features)
+    result = RankShares(device.empty(shape), device.empty(shape))
+    has_target = residuals is not None
+    n_walked = 1 if has_target else max(batch.n_classes - 1, 1)  # the others tell the last class
+
+    def walk(columns: SortedColumns, block: slice) -> None:
+        counts = resamples.counts[block]
+        if residuals is None:
+            own = counts[:, None] * (resamples.labels[block, None] == np.c_[:n_walked])
+        else:
+            own = residuals[block, None]
+        draws, size = _draws_by_chunk(counts, own)
+        chunks = Chunks(device.put(draws), size, block.start, block.stop, has_target)
+        n_tasks = len(draws) * columns.entries.shape[0]
+        device.launch(_rank_shares, n_tasks, columns, chunks, result, Scratch((6, n_walked * size)))
+
+    draws_bytes = 128 * table.n_samples * n_walked
+    for columns in table.sorted_blocks():
+        list(device.in_blocks(partial(walk, columns), batch.n_resamples, draws_bytes))
+    return result
+
+
+def _draws_by_chunk(counts: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, int]:
+    """`Chunks.draws` and `Chunks.size`. `own` is (n_resamples, classes, n_samples)."""
+    n, n_walked, n_samples = own.shape
     n_chunks = -(-n // max(WIDTH // n_walked, 1))
     size = -(-n // n_chunks)
     size += -size % 8 if size > 16 else 0  # whole vectors
 
     def by_chunk(values: np.ndarray) -> np.ndarray:
-        padded = np.zeros((n_chunks * size, n_samples + 1), values.dtype)
-        padded[:n, :-1] = values
-        return padded.reshape(n_chunks, size, -1, 1).transpose(0, 2, 3, 1)
+        padded = np.zeros((n_chunks * size, values.shape[1], n_samples + 1), values.dtype)
+        padded[:n, :, :-1] = values
+        return padded.reshape(n_chunks, size, -1, n_samples + 1).transpose(0, 3, 2, 1)
 
     draws = np.empty((n_chunks, n_samples + 1, 2, n_walked, size))
-    draws[:, :, 0] = by_chunk(resamples.counts)
-    draws[:, :, 1] = draws[:, :, 0] * (by_chunk(resamples.labels) == np.c_[:n_walked])
+    draws[:, :, 0], draws[:, :, 1] = by_chunk(counts[:, None]), by_chunk(own)
     return draws.reshape(n_chunks, n_samples + 1, 2, -1), size
 
 
@@ -108,7 +128,7 @@ def _place(entries: Array, i: int, end: int, draws: Array) -> tuple[Array, Array
 
 @routine
 def _step(walk: Walk, draws: float, own: float, is_new: bool) -> Walk:
-    """All of it is in whole numbers, so no order of summation changes a result."""
+    """For classes it is all in whole numbers, so no order of summation changes a result."""
     seen, seen_own, below, below_own, lead, spread = walk
     below, below_own = seen if is_new else below, seen_own if is_new else below_own
     lead += own * below - draws * below_own
@@ -146,5 +166,7 @@ def _rank_shares(
             between += lead[at(u)] ** 2 / max(own[at(u)], 1.0)
             last_lead, last_size, u = last_lead - lead[at(u)], last_size - own[at(u)], u + size
         between += last_lead**2 / max(last_size, 1.0)
+        if chunks.has_target:
+            between = lead[r] ** 2 if lead[r] ** 2 > NOISE * spread[r] > 0 else 0.0
         out.count[at(first + r), feature] = seen[r]
         out.share[at(first + r), feature] = between / spread[r] if between > 0 else 0.0

@@ -25,7 +25,7 @@ TILES = 32  # in the device's memory. On a CPU, a tile's products then stay in t
 FEWEST_RESAMPLES = 3  # for the products to repay a centred copy of the table
 
 
-class Tested(NamedTuple):
+class Statistics(NamedTuple):
     """Each is (n_resamples, columns of the design). All but the first may be left empty."""
 
     statistic: Array
@@ -87,12 +87,14 @@ class Sums(NamedTuple):
     spare: Array
 
 
-def tested(batch: Batch, null: NullModel, in_detail: bool = True) -> Tested:
+def score_statistics(batch: Batch, null: NullModel, in_detail: bool = True) -> Statistics:
     """Without `in_detail`, only the statistic is filled in."""
     problem = _on_device(batch, null)
     by_block = ((own, _of_block(own, problem, in_detail)) for own in batch.table.blocks())
     found = list(batch.table.join(by_block))
-    return Tested._make(found + [batch.device.empty((0, 0))] * (len(Tested._fields) - len(found)))
+    return Statistics._make(
+        found + [batch.device.empty((0, 0))] * (len(Statistics._fields) - len(found))
+    )
 
 
 def _on_device(batch: Batch, null: NullModel) -> Problem:
@@ -129,9 +131,9 @@ def _distinct(device: Device, weights: np.ndarray) -> Weights:
 def _of_block(block: DenseTable, problem: Problem, in_detail: bool) -> list[Array]:
     device, X = block.device, block.design
     (n_resamples, n_linear), n_columns = problem.linear.places.shape, X.shape[1]
-    n_wanted = len(Tested._fields) if in_detail else 1
+    n_wanted = len(Statistics._fields) if in_detail else 1
     wanted = [device.empty((n_resamples, n_columns)) for _ in range(n_wanted)]
-    out = Tested._make(wanted + [device.empty((0, 0))] * (len(Tested._fields) - n_wanted))
+    out = Statistics._make(wanted + [device.empty((0, 0))] * (len(Statistics._fields) - n_wanted))
     n_complete = block.n_plain if block.has_missing.any() else n_columns
     n_square = 1 + math.comb(problem.n_outputs + 1, 2)
     scratch = Sums._make(Scratch((n, device.span)) for n in (n_linear, n_square, 5))
@@ -193,7 +195,9 @@ def _centre(
 
 
 @team_kernel
-def _test(task: int, slot: int, tile: Tile, problem: Problem, out: Tested, scratch: Sums) -> None:
+def _test(
+    task: int, slot: int, tile: Tile, problem: Problem, out: Statistics, scratch: Sums
+) -> None:
     """One resample's chunk of columns."""
     drawn, n_resamples, span = problem.drawn, len(problem.scale), scratch.spare.shape[2]
     b, offset = task % n_resamples, task // n_resamples * span  # neighbours share columns

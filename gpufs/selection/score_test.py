@@ -11,7 +11,7 @@ from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.table import Table
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.null_models import null_model
-from gpufs.selection.products import Tested, tested
+from gpufs.selection.products import Statistics, score_statistics
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class ScoreTest(Method):
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table = batch.table
-        found = tested(batch, null_model(batch.resamples), in_detail=table.n_indicators > 0)
+        found = score_statistics(
+            batch, null_model(batch.resamples), in_detail=table.n_indicators > 0
+        )
         scores = _by_feature(table, found)
         return Evaluation(scores, scores)
 
@@ -48,7 +50,7 @@ def score_tests(batch: Batch) -> ScoreTests:
 
     table, device, resamples = batch.table, batch.device, batch.resamples
     null = null_model(resamples)
-    found = tested(batch, null)
+    found = score_statistics(batch, null)
     scores = device.get(_by_feature(table, found))
     # The places past the numeric columns hold indicators, which have no sign to give.
     slopes = device.get(table.ungroup(found.score[:, : table.n_features]))
@@ -67,7 +69,7 @@ def score_tests(batch: Batch) -> ScoreTests:
     return ScoreTests(statistic, p_values)
 
 
-def _by_feature(table: Table, found: Tested) -> Array:
+def _by_feature(table: Table, found: Statistics) -> Array:
     """A categorical column has the mean of its indicators, weighted by their variances."""
     if not table.n_indicators:
         return table.ungroup(found.statistic)

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from gpufs.backend import Array, Device
 from gpufs.backend.kernels import share, team_kernel
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.table import Table
+from gpufs.selection.associations import association
 from gpufs.selection.fisher import fisher_scores
-from gpufs.selection.kruskal_wallis import RankShares, rank_shares
+from gpufs.selection.kruskal_wallis import RankShares, rank_correlations, rank_shares
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.moments import sums_of_squares
+from gpufs.selection.null_models import as_ranks, as_target, linear_model
 
 
 @dataclass(frozen=True)
@@ -22,16 +24,18 @@ class Stable(Method):
     """The mean of the correlation ratios of values and of ranks, times s / (s + the median s).
 
     s is a column's standard deviation. A categorical column counts as having the median one.
+    For other outcomes than classes, a correlation ratio is an absolute correlation.
     """
 
+    outcomes = (Classes, Numbers, Survival)
     title = "Stable"
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device = batch.table, batch.device
-        between, within = map(table.ungroup, batch.shared(sums_of_squares))
+        between, within = map(table.ungroup, batch.shared(association)[:2])
         strength, spread = device.empty(between.shape), device.empty(between.shape)
         categorical = device.put(table.categorical)
-        ranks = batch.shared(rank_shares)
+        ranks = _of_ranks(batch)
         device.launch(
             _measure, batch.n_resamples, between, within, ranks, categorical, strength, spread
         )
@@ -44,6 +48,15 @@ class Stable(Method):
 
     def bytes_per_resample(self, table: Table) -> float:
         return super().bytes_per_resample(table) + 64 * table.n_features
+
+
+def _of_ranks(batch: Batch) -> RankShares:
+    """A numeric target is ranked too. Martingale residuals rest on the times' order already."""
+    resamples = batch.resamples
+    if isinstance(resamples.outcome, Classes):
+        return batch.shared(rank_shares)
+    target = as_ranks if isinstance(resamples.outcome, Numbers) else as_target
+    return rank_correlations(batch, linear_model(resamples, target(resamples)).residuals[:, 0, 0])
 
 
 def _median_of_positive(device: Device, values: Array) -> Array:
@@ -69,7 +82,8 @@ def _measure(
     for j in share(len(categorical)):
         total = between[b, j] + within[b, j]
         of_values = between[b, j] / (total if total > 0 else 1.0)
-        strength[b, j] = 0.5 * (math.sqrt(of_values) + math.sqrt(ranks.share[b, j]))
+        of_ranks = of_values if categorical[j] else ranks.share[b, j]
+        strength[b, j] = 0.5 * (math.sqrt(of_values) + math.sqrt(of_ranks))
         deviation = math.sqrt(total / max(ranks.count[b, j], 1.0))
         spread[b, j] = 0.0 if categorical[j] else deviation
 

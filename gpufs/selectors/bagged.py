@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from gpufs.backend import to_host
+from gpufs.core.outcome import Numbers, Outcome, Survival
 from gpufs.core.resamples import RESAMPLINGS, Purpose, Resamples, Units, stream
 from gpufs.data.checks import as_vector, check_present
 from gpufs.errors import InputError
@@ -16,6 +17,15 @@ from gpufs.selection.ensemble.bagging import Ensemble
 from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selectors.base import Selector
 from gpufs.selectors.filters import MethodSelector
+
+
+def _strata(drawn: Outcome) -> np.ndarray:
+    """Those that these samples would have alone, as no other sample may move a quartile."""
+    if isinstance(drawn, Numbers):
+        return Numbers.of(drawn.target).strata
+    if isinstance(drawn, Survival):
+        return Survival.of(drawn.time, drawn.event).strata
+    return drawn.strata
 
 
 class Resampled(Selector):
@@ -52,7 +62,7 @@ class Resampled(Selector):
         bags = np.zeros((n_bags, *resamples.counts.shape), np.int32)
         for b, counts in enumerate(resamples.counts):
             rows, drawn = np.repeat(np.arange(n_samples), counts), counts > 0
-            units = Units(resamples.labels[b, rows], groups)
+            units = Units(_strata(resamples.outcome.take(resamples.sources[b, rows])), groups)
             rng = stream(seed, Purpose.TABLE_BAGS)
             of_rows = units.bags(np.ones(len(rows), bool), n_bags, resample, rng)
             bags[:, b, drawn] = np.add.reduceat(of_rows, (counts.cumsum() - counts)[drawn], axis=1)

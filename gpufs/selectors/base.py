@@ -20,7 +20,7 @@ from gpufs.selection.ensemble import bagging
 from gpufs.selection.ensemble.bagging import Ensemble
 from gpufs.selection.ensemble.tally import Tally
 from gpufs.selection.method import Method
-from gpufs.selectors.inputs import as_resamples, as_table, on_host, outcome_of, paired
+from gpufs.selectors.inputs import Kinds, as_resamples, as_table, on_host, outcome_of, paired
 
 Reading = Callable[[Tally, np.ndarray | None], Any]
 
@@ -34,6 +34,13 @@ def _on_its_device(method: Callable[..., Any]) -> Callable[..., Any]:
             return method(self, X, *args)
 
     return run
+
+
+def _taker(ensemble: Ensemble) -> tuple[Kinds, str]:
+    """The kinds of outcome that it takes, and what sets that limit."""
+    if ensemble.matched:
+        return (Classes,), 'k="matched"'
+    return ensemble.method.outcomes, ensemble.method.title
 
 
 def _plain_scores(table: Table, method: Method, resamples: Resamples) -> list[Array]:
@@ -77,7 +84,7 @@ class Selector(SelectorMixin, BaseEstimator):
         table = as_table(X, self._categorical())
         y = paired(X, y, table.n_samples)
         ensemble = self._ensemble(table.n_features)
-        outcome = outcome_of(y, ensemble.method.outcomes, ensemble.method.title)
+        outcome = outcome_of(y, *_taker(ensemble))
         validate_data(self, X, skip_check_array=True)
         whole = Resamples.of(np.ones((1, table.n_samples)), outcome)
 
@@ -124,12 +131,11 @@ class Selector(SelectorMixin, BaseEstimator):
         """Without `read`, the scores."""
         table = as_table(X, self._categorical())
         ensemble = self._ensemble(table.n_features)
-        method = ensemble.method
-        resamples = as_resamples(X, y, counts, table.n_samples, method.outcomes, method.title)
+        resamples = as_resamples(X, y, counts, table.n_samples, *_taker(ensemble))
         if read or ensemble.bags:
             blocks = self._read(table, ensemble, resamples, read or Tally.standing, None)
         else:
-            blocks = _plain_scores(table, method, resamples)
+            blocks = _plain_scores(table, ensemble.method, resamples)
         return blocks[0] if len(blocks) == 1 else table.device.xp.concat(blocks, axis=0)
 
     def _read(

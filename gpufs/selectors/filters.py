@@ -103,7 +103,7 @@ class L1SVM(Ranker):
 
 
 class Stable(Ranker):
-    """Keeps the `k` features that differ most between classes, by a score built to be steady.
+    """Keeps the `k` features that go most closely with any outcome, by a score built to be steady.
 
     It favours features of large spread, so all should be in one unit, as expression values are.
     """
@@ -112,7 +112,10 @@ class Stable(Ranker):
 
 
 class ModeratedF(Ranker):
-    """Keeps the `k` features with the highest F, with variances shrunk as limma shrinks them."""
+    """Keeps the `k` features with the highest F, with variances shrunk as limma shrinks them.
+
+    `y` is classes or numbers.
+    """
 
     method = "moderated_f"
 

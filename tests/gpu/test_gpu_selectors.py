@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import slow_selection as slow
 from numpy.testing import assert_allclose, assert_array_equal
-from tables import random_counts, random_table
+from tables import KINDS, random_counts, random_outcome, random_table
 
 import gpufs
 from gpufs.backend import device_of, get_device, to_host
@@ -15,6 +15,7 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.selection import METHODS
 from gpufs.selection.relief.distances import distances
+from gpufs.selection.score_test import score_tests
 from gpufs.selectors.filters import MethodSelector
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
@@ -52,6 +53,23 @@ def test_a_microarray_with_shuffled_labels(gpu, name):
     y = np.unique(data.y, return_inverse=True)[1]
     labels = np.stack([y, y, y, np.random.default_rng(0).permutation(y)])
     assert_same_on_resamples(gpu, name, SELECTORS[name](), data.X, labels, random_counts(0, y))
+
+
+@pytest.mark.parametrize("kind", ["classes", "number", "survival"])
+@pytest.mark.parametrize("adjusted", [False, True])
+def test_every_outcome_with_and_without_covariates(gpu, kind, adjusted):
+    X, y, categorical = random_table(1, 50, 600, kinds=["numeric"] * 5 + list(KINDS))
+    outcome, covariates = random_outcome(1, kind, y)
+    resamples = Resamples.of(random_counts(1, y), outcome, None, covariates if adjusted else None)
+    batches = [
+        Batch(Table.from_host(device, X, categorical), resamples)
+        for device in (gpu, get_device("cpu"))
+    ]
+    assert_allclose(*map(score_tests, batches), rtol=1e-8, atol=1e-10)
+    for name in ("stable", "moderated_f", "variance"):
+        if isinstance(outcome, METHODS[name].outcomes):
+            actual, expected = map(METHODS[name]().scores, batches)
+            assert_scores(name, gpu.get(actual), expected)
 
 
 @pytest.mark.parametrize("aggregate", ["vote", "mean", "rank"])

@@ -92,6 +92,8 @@ def test_methods_that_ran_before_on_the_same_batch(name):
 
 @pytest.mark.parametrize("factor", [1e-300, 1e-160, 1e-20, 1e-3, 1e20, 1e160, 1e300])
 def test_units_of_numeric_columns(name, factor):
+    if name == "variance":
+        pytest.skip("Its scores have units. See test_score_tests.py.")
     for _, X, y, categorical, counts in cases(3):
         rescaled = ~categorical & (np.arange(X.shape[1]) % 2 == 0)
         if name in ("stable", "moderated_f"):  # they compare columns' spreads, so units are shared

@@ -118,6 +118,8 @@ def test_when_all_scores_are_zero_the_order_is_fishers(name):
 
 @every_method
 def test_only_the_last_column_is_informative(name):
+    if name == "variance":
+        pytest.skip("It does not look at the classes.")
     X, y, categorical = random_table(0, 60, kinds=["constant", "categorical_missing"])
     X = np.column_stack([np.random.default_rng(0).permutation(X), y + np.arange(60) / 100])
     result = evaluate(name, X, y, np.append(categorical, False))
@@ -127,6 +129,6 @@ def test_only_the_last_column_is_informative(name):
 
 @every_method
 def test_two_samples_and_one_feature(name):
-    expected = {"fisher": np.inf, "chi_square": 2, "l1svm": 0}
+    expected = {"fisher": np.inf, "chi_square": 2, "l1svm": 0, "score_test": 2, "variance": 2}
     expected = (expected | {"stable": 0.5, "moderated_f": np.inf, "multisurf": 0}).get(name, 1)
     assert_allclose(evaluate(name, column([3, 5]), np.arange(2)).scores, expected)

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from tables import random_counts, random_outcome, random_table
 
 import gpufs
 from gpufs.core.outcome import Classes, Numbers, Survival
@@ -64,3 +66,38 @@ def test_a_selector_of_classes_refuses_survival():
     y = records([1, 0, 1, 1], [1, 2, 3, 4])
     with pytest.raises(gpufs.InputError, match="takes classes, but y is a time to an event"):
         gpufs.Bagging(gpufs.ReliefF(1)).fit(np.eye(4), y)
+
+
+@pytest.mark.parametrize(
+    ("selector", "message"),
+    [
+        (gpufs.ModeratedF(1), "Moderated F takes classes or a numeric target, but y is a time"),
+        (gpufs.ScoreTest("matched"), 'k="matched" takes classes'),
+    ],
+)
+def test_other_refusals(selector, message):
+    with pytest.raises(gpufs.InputError, match=message):
+        selector.score_resamples(np.eye(4), records([1, 0, 1, 1], [1, 2, 3, 4]), np.ones((1, 4)))
+
+
+@pytest.mark.parametrize("kind", ["number", "survival"])
+@pytest.mark.parametrize(
+    "selector",
+    [gpufs.ScoreTest(3), gpufs.Variance(3), gpufs.Bagging(gpufs.Stable(3), bags=4)],
+    ids=repr,
+)
+def test_resamples_equal_fits_on_repeated_rows(selector, kind):
+    X, classes, _ = random_table(0, kinds=["numeric", "numeric_missing"])
+    counts, y = random_counts(0, classes), random_outcome(0, kind, classes)[0].values
+    each = np.array([np.roll(y, shift) for shift in range(4)])
+    scores = selector.score_resamples(X, each, counts)
+    for actual, own, draws in zip(scores, each, counts, strict=True):
+        fitted = clone(selector).fit(X.repeat(draws, axis=0), own.repeat(draws))
+        assert_allclose(actual, fitted.scores_, rtol=1e-9)
+        assert not hasattr(fitted, "classes_")
+
+
+def test_whole_numbers_stay_a_target_when_each_resample_has_its_own():
+    X, ages = random_table(0, kinds=["numeric"])[0], np.arange(40) + 30
+    scores = gpufs.ScoreTest().score_resamples(X, [ages, ages[::-1]], np.ones((2, 40)))
+    assert_allclose(scores[0], 39 * np.corrcoef(ages, X.T)[0, 1:] ** 2)

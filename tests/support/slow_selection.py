@@ -75,6 +75,35 @@ def moderated_f(X, y, categorical):
     return np.array([b / v if v else math.inf if b else 0.0 for b, v in pairs])
 
 
+def variance(X, y, categorical):
+    parts = [indicators(*pair) for pair in zip(X.T, categorical, strict=True)]
+    squares = [sum(_squares(part[~np.isnan(part)]) for part in own) for own in parts]
+    return squares / np.maximum((~np.isnan(X)).sum(axis=0) - 1, 1)
+
+
+def filled(column):
+    """Centred, with missing cells at the mean."""
+    present = column[~np.isnan(column)]
+    return (
+        np.nan_to_num(column - present.mean()) if len(set(present)) > 1 else np.zeros(len(column))
+    )
+
+
+def by_indicators(test, X, categorical):
+    """`test` of each filled column, or its mean over a category's indicators by their variances."""
+    scores = np.zeros(X.shape[1])
+    for j, column in enumerate(X.T):
+        parts = [x for x in map(filled, indicators(column, categorical[j])) if x.any()]
+        if parts:
+            scores[j] = np.average([test(x) for x in parts], weights=[x @ x for x in parts])
+    return scores
+
+
+def score_test(X, y, categorical):
+    """Without covariates, the multinomial test is n times a share of the sum of squares."""
+    return by_indicators(lambda x: len(x) * _sums(x, False, y)[0] / (x @ x), X, categorical)
+
+
 def mrmr(X, y, categorical, pool=500):
     relevance, grams, chosen = fisher(X, y, categorical), {}, []
     left = [j for j in order(relevance, relevance)[:pool] if relevance[j] > 0]
@@ -332,6 +361,8 @@ SCORES = {
     "fcbf": uncertainty,
     "stable": stable,
     "moderated_f": moderated_f,
+    "score_test": score_test,
+    "variance": variance,
     "mrmr": mrmr,
     "multisurf": multisurf,
 }

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from gpufs.core.outcome import Classes, Numbers, Survival
+
 KINDS = ("numeric", "tied", "constant", "categorical", "numeric_missing", "categorical_missing")
 
 
@@ -33,6 +35,22 @@ def random_counts(seed, y, n_resamples=4):
             if not counts[b, y == label].any():
                 counts[b, rng.choice(np.flatnonzero(y == label))] = 1
     return counts
+
+
+def random_outcome(seed, kind, y):
+    """An outcome with ties that goes with the classes `y`, and covariates that go with them too.
+
+    The covariates are a number with one unknown value, and an indicator for each of three levels.
+    """
+    rng = np.random.default_rng([seed, 2])
+    age = 60 + 3 * y + 10 * rng.normal(size=len(y))
+    lean = y + (age - 60) / 20 + rng.normal(size=len(y))
+    age[3] = np.nan
+    covariates = np.column_stack([age, np.eye(3)[rng.permutation(len(y)) % 3]])
+    if kind == "survival":
+        return Survival.of(np.floor(10 * np.exp(-lean / 2)), rng.random(len(y)) < 0.7), covariates
+    outcome = Numbers.of(lean.round(1)) if kind == "number" else Classes.numbered(y, y.max() + 1)
+    return outcome, covariates
 
 
 def _column(rng, kind, y, n_classes):
