@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpufs.backend import Array, device_of
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.errors import InputError, warn
@@ -19,7 +20,7 @@ from gpufs.selection.ensemble import bagging
 from gpufs.selection.ensemble.bagging import Ensemble
 from gpufs.selection.ensemble.tally import Tally
 from gpufs.selection.method import Method
-from gpufs.selectors.inputs import as_labels, as_resamples, as_table, on_host
+from gpufs.selectors.inputs import as_resamples, as_table, on_host, outcome_of, paired
 
 Reading = Callable[[Tally, np.ndarray | None], Any]
 
@@ -49,7 +50,8 @@ class Selector(SelectorMixin, BaseEstimator):
     ranking_ : (n_features,) 1 is best; the selected features come first
     support_ : (n_features,) bool
     n_zero_scored_ : how many selected features scored zero, and were chosen by the tie rule
-    classes_, n_features_in_, feature_names_in_
+    classes_ : only if `y` holds classes
+    n_features_in_, feature_names_in_
     """
 
     @abstractmethod
@@ -64,21 +66,28 @@ class Selector(SelectorMixin, BaseEstimator):
         return np.empty((0, *resamples.counts.shape), np.int32)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """`X` may be NumPy, CuPy, pandas or SciPy sparse, with NaN for missing cells."""
+        """`X` may be NumPy, CuPy, pandas or SciPy sparse, with NaN for missing cells.
+
+        `y` is classes, or where the method takes them, numbers or the fields event and time.
+        """
         return self._fit(X, y, None)
 
     @_on_its_device
     def _fit(self, X: Any, y: Any, groups: np.ndarray | None) -> Self:
         table = as_table(X, self._categorical())
-        classes, codes = as_labels(X, y, table.n_samples)
+        y = paired(X, y, table.n_samples)
+        ensemble = self._ensemble(table.n_features)
+        outcome = outcome_of(y, ensemble.method.outcomes, ensemble.method.title)
         validate_data(self, X, skip_check_array=True)
-        whole = Resamples.of_classes(np.ones((1, table.n_samples)), codes, len(classes))
+        whole = Resamples.of(np.ones((1, table.n_samples)), outcome)
 
         def read(tally: Tally, sizes: np.ndarray | None) -> Any:
             found = self._mask(tally, sizes), tally.standing(sizes), tally.order(sizes)
             return [table.device.get(array)[0].copy() for array in (*found, tally.scores)]
 
-        ensemble, self.classes_ = self._ensemble(table.n_features), classes
+        vars(self).pop("classes_", None)
+        if isinstance(outcome, Classes):
+            self.classes_ = np.unique(y)
         [(self.support_, self.scores_, order, sums)] = self._read(
             table, ensemble, whole, read, groups
         )
@@ -114,12 +123,13 @@ class Selector(SelectorMixin, BaseEstimator):
     def _on_resamples(self, X: Any, y: Any, counts: Any, read: Reading | None) -> Array:
         """Without `read`, the scores."""
         table = as_table(X, self._categorical())
-        resamples = as_resamples(X, y, counts, table.n_samples)
         ensemble = self._ensemble(table.n_features)
+        method = ensemble.method
+        resamples = as_resamples(X, y, counts, table.n_samples, method.outcomes, method.title)
         if read or ensemble.bags:
             blocks = self._read(table, ensemble, resamples, read or Tally.standing, None)
         else:
-            blocks = _plain_scores(table, ensemble.method, resamples)
+            blocks = _plain_scores(table, method, resamples)
         return blocks[0] if len(blocks) == 1 else table.device.xp.concat(blocks, axis=0)
 
     def _read(

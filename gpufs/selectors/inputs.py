@@ -8,15 +8,21 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
 from gpufs.backend import device_of, to_host
+from gpufs.core.outcome import OUTCOMES, Classes, Numbers, Outcome, Survival
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
-from gpufs.data import encode_frame, encode_labels
+from gpufs.data import encode_frame
+from gpufs.data.checks import as_vector, check_present
 from gpufs.data.encoding import column_mask
 from gpufs.data.limits import check_size
 from gpufs.errors import InputError, warn
-from gpufs.phrases import shown
+from gpufs.phrases import listing, shown
 
+Kinds = tuple[type[Outcome], ...]
+
+EVERY_KIND: Kinds = tuple(OUTCOMES.values())
 MOST_DRAWS = 2**24  # in one resample
+MANY_CLASSES = 20  # beyond which whole numbers may be a numeric target
 
 
 def on_host(X: Any) -> bool:
@@ -66,8 +72,74 @@ def _host_labels(y: Any) -> Any:
     return y if y is None or isinstance(y, list | tuple | pd.Series) else to_host(y)
 
 
-def as_labels(X: Any, y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
-    """The classes, and each sample's code."""
+def outcome_of(y: Any, kinds: Kinds = EVERY_KIND, taker: str = "It") -> Outcome:
+    """A scikit-learn `y` as one of the kinds of outcome that `taker` takes.
+
+    An array with the fields event and time is survival. Numbers are a numeric target if they are
+    not all whole, or are too many to be classes. Anything else is classes.
+    """
+    y = as_vector(_host_labels(y), "labels")
+    if y.dtype.names:
+        kind: type[Outcome] = Survival
+    elif Numbers in kinds and (Classes not in kinds or _is_numeric_target(y)):
+        kind = Numbers
+    else:
+        kind = Classes
+    if kind not in kinds:
+        taken = " or ".join(other.noun for other in kinds)
+        found = "has no fields event and time" if kinds == (Survival,) else f"is {kind.noun}"
+        raise InputError(f"{taker} takes {taken}, but y {found}.")
+    if kind is Survival:
+        return _survival(y)
+    return _numbers(y) if kind is Numbers else Classes.of(y)
+
+
+def _is_numeric_target(y: np.ndarray) -> bool:
+    if y.dtype.kind not in "fiu":
+        return False
+    values, sizes = np.unique(y[~np.isnan(y)], return_counts=True)
+    if not np.all(np.isfinite(values) & (values == np.round(values))):
+        return True
+    if len(values) > MANY_CLASSES and (y.dtype.kind == "f" or sizes.min() == 1):
+        return True
+    return len(values) > max(MANY_CLASSES, len(y)) / 2
+
+
+def _finite(values: np.ndarray, what: str) -> np.ndarray:
+    check_present(values, what)
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"The {what} must be a number for each sample, not {shown(values[0])}.")
+    if (infinite := np.isinf(values)).any():
+        raise InputError(f"The {what} is infinite in row {np.argmax(infinite)}.")
+    return values
+
+
+def _numbers(y: np.ndarray) -> Numbers:
+    if len(np.unique(_finite(y, "target"))) < 2:
+        what = "one sample" if len(y) == 1 else "the same value in every sample"
+        raise InputError(f"The target has {what}, so there is nothing to predict.")
+    return Numbers.of(y)
+
+
+def _survival(y: np.ndarray) -> Survival:
+    """Fields of other names are read as scikit-survival reads them: a boolean, then the time."""
+    names = y.dtype.names or ()
+    if {"event", "time"} <= set(names):
+        names = ("event", "time")
+    elif len(names) != 2 or y.dtype[0].kind != "b":
+        raise InputError(f"y has the fields {listing(names)}. Give it the fields event and time.")
+    event, time = _finite(y[names[0]], "event"), _finite(y[names[1]], "time")
+    if not np.isin(event, (0, 1)).all():
+        raise InputError("The event must be true or 1 where it happened, and else false or 0.")
+    if (time < 0).any():
+        raise InputError(f"The time is negative in row {np.argmax(time < 0)}.")
+    if not event.any():
+        raise InputError("No sample has the event, so there is nothing to predict.")
+    return Survival.of(time, event)
+
+
+def paired(X: Any, y: Any, n_samples: int) -> np.ndarray:
+    """`y` on the host, checked to have one value for each sample of `X`."""
     if y is None:
         raise InputError("A selector requires y to be passed, but the target y is None.")
     indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)
@@ -76,11 +148,13 @@ def as_labels(X: Any, y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
     y = _host_labels(y)
     y = y if np.ndim(y) == 1 else column_or_1d(y, warn=True)
     check_consistent_length(np.empty(n_samples), y)
-    return encode_labels(y)
+    return as_vector(y, "labels")
 
 
-def as_resamples(X: Any, y: Any, counts: Any, n_samples: int) -> Resamples:
-    """`y` is one row of labels for all resamples, or one row for each."""
+def as_resamples(
+    X: Any, y: Any, counts: Any, n_samples: int, kinds: Kinds, taker: str
+) -> Resamples:
+    """`y` is one row for all resamples, or one row for each."""
     counts = to_host(counts)
     if counts.ndim != 2 or counts.shape[1] != n_samples or not len(counts):
         raise InputError(
@@ -98,7 +172,11 @@ def as_resamples(X: Any, y: Any, counts: Any, n_samples: int) -> Resamples:
     if np.ndim(y) == 2 and np.shape(y) != (n_samples, 1):
         if np.shape(y) != counts.shape:
             raise InputError(f"y has shape {np.shape(y)}. Give ({n_samples},) or {counts.shape}.")
-        classes, codes = encode_labels(to_host(y).ravel())
-        return Resamples.of_classes(counts, codes.reshape(counts.shape), len(classes))
-    classes, codes = as_labels(X, y, n_samples)
-    return Resamples.of_classes(counts, codes, len(classes))
+        outcome = outcome_of(to_host(y).ravel(), _kinds_of_rows(to_host(y), kinds), taker)
+        return Resamples.of(counts, outcome, np.arange(counts.size).reshape(counts.shape))
+    return Resamples.of(counts, outcome_of(paired(X, y, n_samples), kinds, taker))
+
+
+def _kinds_of_rows(y: np.ndarray, kinds: Kinds) -> Kinds:
+    """Whole numbers that are a target in one row stay one, although other rows repeat them."""
+    return (Numbers,) if Numbers in kinds and _is_numeric_target(y[0]) else kinds
