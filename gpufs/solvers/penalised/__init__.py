@@ -1,0 +1,1 @@
+"""One solver for every loss under an elastic-net penalty. `working_set` tells how it works."""
