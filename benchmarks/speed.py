@@ -4,9 +4,11 @@
     python benchmarks/speed.py --write                # and update docs/performance.md
     python benchmarks/speed.py fisher fit:cfs part --tables leukemia
     python benchmarks/speed.py waiting --write        # only the main job and the signature
+    python benchmarks/speed.py path paths             # the elastic net: alone, and on resamples
 
-The peers are scikit-learn, fast-select (`uv sync --group bench`) and Weka 3.6 (Debian's `weka`, and
-a JDK). A row whose peer or table is absent is skipped. The exit status is 1 if any answers differ.
+The peers are scikit-learn, fast-select (`uv sync --group bench`), Weka 3.6 (Debian's `weka`, and a
+JDK), R's glmnet, and adelie, in the Python that ADELIE_PYTHON names. A row whose peer or table is
+absent is skipped. The exit status is 1 if any answers differ.
 """
 
 import argparse
@@ -21,6 +23,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 
 import speed_jobs as jobs
 import speed_page as page
+import speed_paths as paths
 import speed_selectors as selectors
 import speed_studies as studies
 from speed_common import STUDIES, TALL, Absent, table, table_label
@@ -30,23 +33,26 @@ TABLES = ("leukemia", "lung", TALL)
 BATCHED = {
     **{m: partial(selectors.on_resamples, m) for m, c in selectors.CONTESTS.items() if c.goal},
     **{name: partial(studies.every_k, name) for name in studies.PEERS},
+    **{f"path:{family}": partial(paths.one_path, family) for family in paths.FAMILIES},
+    **{f"paths:{family}": partial(paths.on_resamples, family) for family in paths.FAMILIES},
     "part": studies.part,
     "permutations": studies.permutations,
 }
 FITS = {f"fit:{method}": partial(selectors.one_fit, method) for method in selectors.CONTESTS}
 NAMES = (*BATCHED, *FITS, "cores", "waiting")
+GROUPS = {group: [n for n in NAMES if n.startswith(f"{group}:")] for group in ("fit", "path", "paths")}
 
 
 def parse():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("rows", nargs="*", help=f"any of fit, {', '.join(NAMES)}")
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join([*GROUPS, *NAMES])}")
     parser.add_argument("--tables", nargs="+", choices=("leukemia", "lung", "tall"))
     parser.add_argument("--data", default=STUDIES, help="holds leukemia.csv.gz and lung.csv.gz")
     parser.add_argument("--write", action="store_true", help="rewrite the sections that were run")
     options = parser.parse_args()
-    options.rows = [n for row in options.rows or NAMES for n in (FITS if row == "fit" else [row])]
+    options.rows = [n for row in options.rows or NAMES for n in GROUPS.get(row, [row])]
     if unknown := set(options.rows) - set(NAMES):
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
     options.tables = [TALL if name == "tall" else name for name in options.tables or TABLES]

@@ -12,6 +12,7 @@ _EXPORTS = {
     "gpufs.loading": ("load",),
     "gpufs.errors": ("GpufsWarning", "InputError"),
     "gpufs.metrics.stability": ("stability",),
+    "gpufs.selectors.penalised_path": ("elastic_net_path",),
     "gpufs.selectors": (
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),
         *("Stable", "ModeratedF", "MRMR", "MultiSURF", "Bagging", "StabilitySelection"),

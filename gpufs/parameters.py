@@ -28,6 +28,12 @@ def check_number(name: str, value: object, above: float = -math.inf) -> float:
     return float(value)
 
 
+def check_share(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise InputError(f"{name} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise unknown(name, value, choices)

@@ -169,6 +169,11 @@ class Table(ABC):
         """Where each categorical column starts in the design."""
         return self.n_numeric + np.cumsum(self._grouped_levels) - self._grouped_levels
 
+    @property
+    def design_factors(self) -> np.ndarray:
+        """What each column is multiplied by in the design, in the table's order."""
+        return self._safe_factors
+
     @cached_property
     def n_present(self) -> Array:
         """(n_features,) int64: the cells that are not missing."""

@@ -7,9 +7,7 @@ error one step is exact. Where a Hessian would cost more than it saves, there is
 """
 
 import math
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import (
@@ -20,7 +18,6 @@ from gpufs.backend.kernels import (
     leader,
     routine,
     share,
-    store,
     sync,
     team_min,
     team_sum,
@@ -305,7 +302,10 @@ def _move(
             if pool.sign[a] * (pool.weight[a] + step * direction[a]) < 0:
                 direction[a] = -pool.weight[a] / step
         predict(loss, pool, direction, n_active, change)
-        length, descent = dot(direction, direction, n_active), dot(room.gradient, direction, n_active)
+        length, descent = (
+            dot(direction, direction, n_active),
+            dot(room.gradient, direction, n_active),
+        )
         length -= dot(direction, direction, pool.n_unpenalised)
     if not (descent < 0 and step > 0):
         return 0.0

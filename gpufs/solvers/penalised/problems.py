@@ -43,7 +43,7 @@ def likelihoods(resamples: Resamples) -> Problems:
     problems = _drawn(resamples, SQUARED)
     if isinstance(outcome, Numbers):
         target = _of_rows(outcome.target, resamples, problems)
-        centre, spread = centre_and_spread(target, problems.weight)
+        centre, spread = target_scales(resamples, problems)
         target = (target - centre[:, None]) / np.where(spread > 0, spread, 1)[:, None]
         return problems._replace(n_outputs=(spread > 0).astype(np.int64), target=target)
     is_drawn = resamples.class_sizes > 0
@@ -74,12 +74,15 @@ def one_against_rest(resamples: Resamples) -> Problems:
     )
 
 
-def centre_and_spread(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's weighted mean and standard deviation. That is exactly 0 for a constant."""
-    shifted = values - values[:, :1]
-    shift = np.sum(weight * shifted, axis=1)
-    spread = np.hypot.reduce(np.sqrt(weight) * (shifted - shift[:, None]), axis=1)
-    return values[:, 0] + shift, spread
+def target_scales(resamples: Resamples, problems: Problems) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the standard deviation of a numeric target in each problem; or else 0 and 1."""
+    if not isinstance(resamples.outcome, Numbers):
+        return np.zeros(len(problems.rows)), np.ones(len(problems.rows))
+    target = _of_rows(resamples.outcome.target, resamples, problems)
+    shifted = target - target[:, :1]  # so that a constant has a spread of exactly 0
+    shift = np.sum(problems.weight * shifted, axis=1)
+    spread = np.hypot.reduce(np.sqrt(problems.weight) * (shifted - shift[:, None]), axis=1)
+    return target[:, 0] + shift, spread
 
 
 def _cox(resamples: Resamples, outcome: Survival) -> Problems:

@@ -25,7 +25,9 @@ class Columns(NamedTuple):
     any_far: Array  # (n_resamples,) int64: whether the mean of any column is `FAR`
 
 
-def standardise(table: DenseTable, mean: Array, count: Array, between: Array, within: Array) -> Columns:
+def standardise(
+    table: DenseTable, mean: Array, count: Array, between: Array, within: Array
+) -> Columns:
     """From each resample's means, counts of cells, and two parts of the sums of squares."""
     device, (n_resamples, n_columns) = table.device, mean.shape
     scale, any_far = device.empty(mean.shape), device.empty((n_resamples,), "int64")

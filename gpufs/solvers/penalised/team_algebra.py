@@ -7,7 +7,17 @@ leaves its own visible to all lanes.
 import math
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import add_scaled, at, fill, finite_routine, routine, share, sync, team_min, team_sum
+from gpufs.backend.kernels import (
+    add_scaled,
+    at,
+    fill,
+    finite_routine,
+    routine,
+    share,
+    sync,
+    team_min,
+    team_sum,
+)
 
 N_CHUNKS = 32  # of a serial pass: one for each lane of a warp
 HALVINGS = 40

@@ -8,7 +8,6 @@ Every round has three parts.
 """
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +21,6 @@ from gpufs.solvers.penalised.problems import VECTOR, Problems
 from gpufs.solvers.penalised.standardised import Columns, by_column
 from gpufs.solvers.penalised.stretches import (
     FULL,
-    OPEN,
     SOLVED,
     STUCK,
     Schedule,
@@ -33,8 +31,8 @@ from gpufs.solvers.penalised.stretches import (
 )
 from gpufs.solvers.penalised.team_algebra import N_CHUNKS
 
-STRETCH = 8  # steps that one round tries
-N_CANDIDATES = 256  # in a pool, for each output; or as many as are active
+STRETCH = 15  # steps that one round tries
+N_CANDIDATES = 192  # in a pool, for each output; or as many as are active
 N_DOUBTFUL = 32  # variables that are checked at a time
 PROHIBITIVE = 16.0  # a penalty far above any gradient of a mean loss in a standardised column
 NULL_TOLERANCE = 1e-11  # of the fit without a penalised variable
@@ -71,7 +69,7 @@ class WorkingSet:
         self.state = State(
             status=device.zeros((self.n_problems,), "int64"),
             n_steps_done=device.zeros((self.n_problems,), "int64"),
-            n_active=device.put(self.n_unpenalised),
+            n_active=device.put(self.n_unpenalised.copy()),
             pool_size=device.put(self.n_unpenalised.copy()),
             variables=device.zeros((self.n_problems, self._room), "int64"),
             weights=device.zeros((self.n_problems, self._capacity)),

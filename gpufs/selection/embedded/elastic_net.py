@@ -1,0 +1,1 @@
+LEAST_RATIO = 1e-3

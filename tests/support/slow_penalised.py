@@ -1,0 +1,49 @@
+"""glmnet's objective and its optimality conditions, written out plainly."""
+
+import numpy as np
+from scipy.special import log_softmax
+
+
+def survival(time, event):
+    y = np.empty(len(time), [("event", bool), ("time", float)])
+    y["event"], y["time"] = event, time
+    return y
+
+
+def loss_and_residual(family, y, predictor):
+    """The mean loss, and minus its gradient. Both arrays are (n_samples, n_outputs)."""
+    if family == "gaussian":
+        residual = y[:, None] - predictor
+        return np.mean(residual**2) / 2, residual / len(y)
+    if family == "cox":  # Breslow's: all rows that last until an event's time are at risk for it
+        at_risk = y["time"] >= y["time"][y["event"], None]
+        logs = log_softmax(np.where(at_risk, predictor[:, 0], -np.inf), axis=1)
+        own = logs[np.arange(len(logs)), np.flatnonzero(y["event"])]
+        return -own.sum() / len(y), (y["event"] - np.exp(logs).sum(axis=0))[:, None] / len(y)
+    observed = y[:, None] == np.unique(y)
+    n_outputs = predictor.shape[1]
+    logs = log_softmax(np.hstack([0 * predictor, predictor])[:, -observed.shape[1] :], axis=1)
+    return -logs[observed].mean(), (observed - np.exp(logs))[:, -n_outputs:] / len(y)
+
+
+def _parts(family, X, y, coef, intercept, penalty, l1_ratio):
+    """glmnet standardises a numeric target too, which divides its ridge by the target's spread."""
+    coef = np.atleast_2d(coef).T
+    loss, residual = loss_and_residual(family, y, X @ coef + intercept)
+    ridge = penalty * (1 - l1_ratio) / (y.std() if family == "gaussian" else 1)
+    return loss, residual, coef * X.std(axis=0)[:, None], penalty * l1_ratio, ridge
+
+
+def objective(*fit):
+    loss, _, weights, lasso, ridge = _parts(*fit)
+    return loss + lasso * np.abs(weights).sum() + ridge * np.sum(weights**2) / 2
+
+
+def breach(family, X, y, *fit):
+    """The furthest that any optimality condition is from holding."""
+    _, residual, weights, lasso, ridge = _parts(family, X, y, *fit)
+    varies = np.ptp(X, axis=0) > 0
+    Z = (X - X.mean(axis=0))[:, varies] / X.std(axis=0)[varies]
+    pull, signs = Z.T @ residual - ridge * weights[varies], np.sign(weights[varies])
+    gaps = np.where(signs == 0, np.abs(pull) - lasso, np.abs(pull - lasso * signs))
+    return max(gaps.max(), np.abs(residual.sum(axis=0)).max())
