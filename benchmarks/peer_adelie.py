@@ -15,7 +15,9 @@ except ImportError:
     sys.exit(3)
 
 folder, family, n_samples = Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
-X, y, counts = (np.fromfile(folder / name).reshape(-1, n_samples).T for name in ("X", "y", "counts"))
+X, y, counts = (
+    np.fromfile(folder / name).reshape(-1, n_samples).T for name in ("X", "y", "counts")
+)
 lambdas, checked = np.fromfile(folder / "lambdas"), np.fromfile(folder / "checked").astype(int)
 n_outputs = int(y.max()) + 1 if family == "multinomial" else 1
 
@@ -29,9 +31,8 @@ def solve(Z, y, weights):
         options = {"intercept": False}
     elif family == "multinomial":
         model = adelie.glm.multinomial(np.eye(n_outputs)[first.astype(int)], weights=weights)
-        # Each coefficient is penalised alone, and adelie's loss is a mean over the classes too.
-        options = {"lmda_path": lambdas / n_outputs}
-        options["groups"], options["penalty"] = UNGROUPED(Z)
+        # adelie penalises a feature's classes as a group, so it takes 100 lambdas of its own.
+        options = {"lmda_path": None}
     else:
         model = getattr(adelie.glm, family)(first, weights=weights)
     options = {"lmda_path": lambdas, "early_exit": False, "progress_bar": False} | options

@@ -40,7 +40,9 @@ BATCHED = {
 }
 FITS = {f"fit:{method}": partial(selectors.one_fit, method) for method in selectors.CONTESTS}
 NAMES = (*BATCHED, *FITS, "cores", "waiting")
-GROUPS = {group: [n for n in NAMES if n.startswith(f"{group}:")] for group in ("fit", "path", "paths")}
+GROUPS = {
+    group: [n for n in NAMES if n.startswith(f"{group}:")] for group in ("fit", "path", "paths")
+}
 
 
 def parse():

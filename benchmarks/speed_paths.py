@@ -73,13 +73,13 @@ def contest(work, goal, family, name, X, classes, counts):
     if not answers:
         raise Absent("neither glmnet nor adelie is installed")
     fastest = min(answers, key=lambda peer: answers[peer][0])
-    seconds, fits = answers[fastest]
     ratios = []
-    for b, own_fits in zip(tried, fits, strict=True):
+    for place, b in enumerate(tried):
         drawn = family, X.repeat(counts[b], axis=0), y.repeat(counts[b])
-        for i, fit in zip(CHECKED, own_fits, strict=True):
+        for step, i in enumerate(CHECKED):
             own = objective(*drawn, path.coef(b, i), path.intercept(b, i), path.lambdas[i], 1)
-            ratios.append(own / objective(*drawn, fit[:, 1:], fit[:, 0], path.lambdas[i], 1))
+            for fit in (fits[place, step] for _, fits in answers.values()):
+                ratios.append(own / objective(*drawn, fit[:, 1:], fit[:, 0], path.lambdas[i], 1))
     excess = np.nanmax(ratios)  # a peer may give up before the last lambda
     return Row(
         work=f"Lasso path, {family}, {work}",
@@ -87,9 +87,9 @@ def contest(work, goal, family, name, X, classes, counts):
         peer=fastest if len(answers) == len(PEERS) else f"{fastest} alone",
         goal=goal,
         ours=ours,
-        theirs=seconds * len(counts),
+        theirs=answers[fastest][0] * len(counts),
         floor=floors.selection("l1svm", X.shape[1], counts),
-        agreement=f"objective at most {excess:.5f} of the peer's",
+        agreement=f"objective at most {excess:.5f} of either peer's",
         agrees=excess <= 1 + 1e-6,
     )
 

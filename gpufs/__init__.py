@@ -14,6 +14,7 @@ _EXPORTS = {
     "gpufs.metrics.stability": ("stability",),
     "gpufs.selectors.penalised_path": ("elastic_net_path",),
     "gpufs.selectors": (
+        "ElasticNet",
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),
         *("Stable", "ModeratedF", "MRMR", "MultiSURF", "Bagging", "StabilitySelection"),
     ),

@@ -1,5 +1,6 @@
 """Scores and searches over many resamples at once. A method is registered here by name."""
 
+from gpufs.selection.embedded.elastic_net import ElasticNet
 from gpufs.selection.embedded.l1svm import L1SVM
 from gpufs.selection.entropy.rankers import ChiSquare, GainRatio, InfoGain
 from gpufs.selection.entropy.subset_search import CFS, FCBF
@@ -24,4 +25,5 @@ METHODS: dict[str, type[Method]] = {
     "moderated_f": ModeratedF,
     "mrmr": MRMR,
     "multisurf": MultiSURF,
+    "elastic_net": ElasticNet,
 }

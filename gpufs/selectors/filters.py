@@ -102,6 +102,22 @@ class L1SVM(Ranker):
         self.C, self.tol = C, tol
 
 
+class ElasticNet(Ranker):
+    """Keeps the first `k` features to enter an elastic net as its penalty falls.
+
+    `y` is classes, numbers, or an array with the fields event and time. `l1_ratio` is the lasso's
+    share of the penalty. The lower it is, the more readily correlated features enter together.
+    """
+
+    method = "elastic_net"
+
+    def __init__(
+        self, k: int | str = 50, *, l1_ratio: float = 0.5, categorical_features: Any = None
+    ) -> None:
+        super().__init__(k, categorical_features=categorical_features)
+        self.l1_ratio = l1_ratio
+
+
 class Stable(Ranker):
     """Keeps the `k` features that differ most between classes, by a score built to be steady.
 

@@ -13,7 +13,6 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import DenseTable
 from gpufs.errors import InputError
 from gpufs.parameters import check_choice, check_share
-from gpufs.selection.embedded.elastic_net import LEAST_RATIO
 from gpufs.selection.embedded.penalised_fits import standardised_columns
 from gpufs.selectors.inputs import as_resamples, as_table
 from gpufs.solvers.penalised.losses import COX, LOGISTIC
@@ -29,6 +28,7 @@ FAMILIES: dict[str, type[Outcome]] = {
     "cox": Survival,
 }
 N_LAMBDAS = 100
+LEAST_RATIO = 1e-3  # a smaller l1_ratio counts as this where lambdas are chosen, as in glmnet
 TOLERANCE = 1e-6  # of the optimality conditions, as a share of the lasso's penalty
 LEAST_PENALTY = 1e-11  # and the least tolerance, for a standardised problem
 
@@ -214,11 +214,8 @@ class _Fitter:
         return self._latest[1]
 
     def _fit(self, block: slice, lambdas: np.ndarray) -> list[Fits]:
-        device, problems, spreads = (
-            self.table.device,
-            self.problems.take(block),
-            self.spreads[block],
-        )
+        device = self.table.device
+        problems, spreads = self.problems.take(block), self.spreads[block]
         solver, self._latest = self._solver(block), None
         penalties = np.maximum(lambdas / spreads[:, None], LEAST_PENALTY)
         ridge = (1 - self.l1_ratio) * penalties

@@ -47,3 +47,32 @@ def breach(family, X, y, *fit):
     pull, signs = Z.T @ residual - ridge * weights[varies], np.sign(weights[varies])
     gaps = np.where(signs == 0, np.abs(pull) - lasso, np.abs(pull - lasso * signs))
     return max(gaps.max(), np.abs(residual.sum(axis=0)).max())
+
+
+def elastic_net_weights(Z, y, shares, l1_ratio):
+    """For classes, the weights at each share of the first penalty, by Newton's method."""
+    n_classes = len(set(y))
+    n_outputs = n_classes if n_classes > 2 else 1
+    design = np.column_stack([np.ones(len(Z)), Z])
+    penalised = np.repeat(np.arange(design.shape[1]) > 0, n_outputs)
+    observed = (y[:, None] == np.unique(y))[:, -n_outputs:]
+    first = np.abs(Z.T @ observed).max() / len(y)
+    w = np.zeros(len(penalised))
+    for lasso in first * shares:
+        ridge = lasso * (1 / l1_ratio - 1) * penalised
+        for _ in range(1000):
+            residual = loss_and_residual("classes", y, design @ w.reshape(-1, n_outputs))[1]
+            pull = (design.T @ residual).ravel() - ridge * w
+            signs = penalised * np.where(w != 0, np.sign(w), np.sign(pull))
+            free = np.flatnonzero(~penalised | (w != 0) | (np.abs(pull) > lasso))
+            slopes = (pull - lasso * signs)[free]
+            if np.abs(slopes).max() < 1e-14:
+                break
+            columns, outputs = design[:, free // n_outputs], free % n_outputs
+            weighted = columns * (observed - len(y) * residual)[:, outputs]
+            hessian = columns.T @ weighted * (outputs[:, None] == outputs) - weighted.T @ weighted
+            w[free] += np.linalg.solve(hessian / len(y) + np.diag(ridge[free] + 1e-9), slopes)
+            w[w * signs < 0] = 0
+        else:
+            raise AssertionError("The reference did not converge.")
+        yield w.reshape(-1, n_outputs)[1:].copy()

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import digamma, polygamma
 from scipy.stats import rankdata
+from slow_penalised import elastic_net_weights
 
 
 def order(scores, finer):
@@ -321,6 +322,17 @@ def l1svm(X, y, categorical, C=0.1):
     return l1svm_solution(X, y, categorical, C)[0]
 
 
+def elastic_net(X, y, categorical, l1_ratio=0.5):
+    Z, owners = standardised(X, categorical)
+    scores, shares = np.zeros(X.shape[1]), np.geomspace(1, 0.05, 16)
+    if len(set(y)) > 1 and len(owners):
+        path = elastic_net_weights(Z, y, shares[1:], l1_ratio)
+        for low, high, weights in zip(shares[1:], shares, path, strict=False):
+            sizes = np.abs(weights).max(axis=1)
+            np.maximum.at(scores, owners, (sizes > 0) * (low + (high - low) * sizes / (1 + sizes)))
+    return scores
+
+
 SCORES = {
     "fisher": fisher,
     "relieff": relieff,
@@ -334,5 +346,6 @@ SCORES = {
     "moderated_f": moderated_f,
     "mrmr": mrmr,
     "multisurf": multisurf,
+    "elastic_net": elastic_net,
 }
 SUBSETS = {"cfs": cfs, "fcbf": fcbf}

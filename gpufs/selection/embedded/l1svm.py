@@ -55,10 +55,8 @@ class L1SVM(Method):
 
     def solve(self, batch: Batch) -> Solution:
         device, table = batch.device, batch.table.all_columns()
-        columns, all_problems = (
-            batch.shared(standardised_columns),
-            one_against_rest(batch.resamples),
-        )
+        columns = batch.shared(standardised_columns)
+        all_problems = one_against_rest(batch.resamples)
         n_each = len(all_problems.resample) // batch.n_resamples
         n_stages = 1 + max(0, math.ceil(math.log10(self.C / EASY_C)))
         stages = self.C / 10.0 ** np.arange(n_stages)[::-1]

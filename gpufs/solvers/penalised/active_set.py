@@ -29,6 +29,7 @@ from gpufs.solvers.penalised.team_algebra import bar_for, largest, largest_size,
 MOST_FACTORED = 512  # variables in a Hessian
 FEW = 64  # variables, whose Hessian always pays
 LEAST_PIVOT = 1e-10  # as a share of the diagonal: a variable that others explain gets this much
+ROUNDING = 2.0**-52
 ROUGH = 0.01  # of the penalty: a breach at which it is worth looking for further variables
 LONGEST_STEP = 4.0  # as the root mean square of the predictor's change
 OVERSHOOT = 1.1  # a step is too long if the slope rises by more than this times its first size
@@ -169,12 +170,12 @@ def _hessian_pays(loss: Loss, n_active: int) -> bool:
 def _gradient(
     loss: Loss, penalty: Penalty, pool: Pool, point: Point, n_active: int, out: Array
 ) -> float:
-    """The objective's gradient in the active variables. Returns its largest size."""
+    """The objective's gradient in the active variables. Returns a bound on its size."""
     _correlate(loss, pool, point.residual, 0, n_active, out)
     for a in share(n_active):
         sign = pool.sign[a]
         out[a] = penalty.lasso * sign + penalty.ridge * pool.weight[a] * abs(sign) - out[a]
-    return largest_size(out[:n_active])
+    return largest_size(out[:n_active]) + ROUNDING * penalty.lasso
 
 
 @routine
@@ -302,11 +303,8 @@ def _move(
             if pool.sign[a] * (pool.weight[a] + step * direction[a]) < 0:
                 direction[a] = -pool.weight[a] / step
         predict(loss, pool, direction, n_active, change)
-        length, descent = (
-            dot(direction, direction, n_active),
-            dot(room.gradient, direction, n_active),
-        )
-        length -= dot(direction, direction, pool.n_unpenalised)
+        descent = dot(room.gradient, direction, n_active)
+        length = dot(direction, direction, n_active) - dot(direction, direction, pool.n_unpenalised)
     if not (descent < 0 and step > 0):
         return 0.0
 
