@@ -12,7 +12,9 @@ _EXPORTS = {
     "gpufs.loading": ("load",),
     "gpufs.errors": ("GpufsWarning", "InputError"),
     "gpufs.metrics.stability": ("stability",),
+    "gpufs.selectors.penalised_path": ("elastic_net_path",),
     "gpufs.selectors": (
+        "ElasticNet",
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),
         *("Stable", "ModeratedF", "MRMR", "MultiSURF", "Bagging", "StabilitySelection"),
         *("ScoreTest", "Variance"),
