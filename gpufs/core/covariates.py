@@ -64,6 +64,11 @@ class Covariates:
         """A mask of the batch's columns."""
         return np.repeat([term.is_batch for term in self.terms], [t.width for t in self.terms])
 
+    def only(self, batch: bool) -> "Covariates | None":
+        """The batch alone, or all the others; or None if that leaves nothing."""
+        terms = [term for term in self.terms if term.is_batch == batch]
+        return Covariates(terms, self.values[:, self.is_batch == batch]) if terms else None
+
     def strata(self, outcome: Outcome) -> np.ndarray:
         """A number for each sample. Shuffles within these keep the covariates' tie to the outcome.
 
@@ -104,10 +109,6 @@ def spreads_of(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.ptp(columns[weights > 0], axis=0)
 
 
-def stratum_indicators(outcome: Outcome) -> np.ndarray:
-    return np.eye(outcome.n_strata)[outcome.strata]
-
-
 def _strata_by_propensity(values: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Each combination of values, if they are few. Else equal slices of how they lean.
 
@@ -118,7 +119,7 @@ def _strata_by_propensity(values: np.ndarray, outcome: Outcome) -> np.ndarray:
     if combinations.max() < n_strata:
         return combinations
     weights = np.ones(len(values))
-    bases = [basis_of(columns, weights) for columns in (values, stratum_indicators(outcome))]
+    bases = [basis_of(columns, weights) for columns in (values, outcome.design)]
     lean = bases[0] @ np.linalg.svd(bases[0].T @ bases[1], full_matrices=False)[0][:, 0]
     lean = np.round(lean * np.sign(lean[np.argmax(np.abs(lean))]), 9)  # so that equal rows tie
     middles = pd.Series(lean).rank().to_numpy() - 0.5

@@ -37,6 +37,11 @@ class Outcome(ABC):
     def values(self) -> np.ndarray:
         """(n_samples,): the outcome as scikit-learn takes it for `y`."""
 
+    @property
+    @abstractmethod
+    def design(self) -> np.ndarray:
+        """(n_samples, n_columns): the outcome as numbers that a linear fit can take."""
+
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self:
         """The outcome of these rows, which may repeat. A permutation is such an index."""
@@ -101,6 +106,10 @@ class Classes(Outcome):
     def values(self) -> np.ndarray:
         return self.codes
 
+    @property
+    def design(self) -> np.ndarray:
+        return np.eye(self.n_strata)[self.codes]
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, codes=self.codes[rows])
 
@@ -141,6 +150,10 @@ class Numbers(Outcome):
     @property
     def values(self) -> np.ndarray:
         return self.target
+
+    @property
+    def design(self) -> np.ndarray:
+        return self.target[:, None]
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, target=self.target[rows], quartiles=self.quartiles[rows])
@@ -186,6 +199,13 @@ class Survival(Outcome):
         values = np.empty(len(self.time), [("event", bool), ("time", float)])
         values["event"], values["time"] = self.event, self.time
         return values
+
+    @property
+    def design(self) -> np.ndarray:
+        """The event, less the hazard that all the samples ran until that time."""
+        _, places, n_ending = np.unique(self.time, return_inverse=True, return_counts=True)
+        hazards = np.bincount(places, self.event) / np.cumsum(n_ending[::-1])[::-1]
+        return (self.event - np.cumsum(hazards)[places])[:, None]
 
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.time[rows], self.event[rows], self.is_late[rows])

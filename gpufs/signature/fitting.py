@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpufs.core.outcome import Outcome
+from gpufs.core.outcome import Classes, Numbers, Outcome
 from gpufs.metrics import stability
 from gpufs.metrics.metric import Predictions
 from gpufs.signature.candidates import choose_cells
 from gpufs.signature.feature_tests import FeatureTests, feature_tests
+from gpufs.signature.nested.added_value import AddedValue
+from gpufs.signature.nested.outer_folds import Search, held_out_values, outer_folds, predicted
 from gpufs.signature.probabilities import fit_sharpness
 from gpufs.study.cost import fold_cost
-from gpufs.study.cross_validation import Validated, Work, cross_validate
+from gpufs.study.cross_validation import Work, cross_validate
 from gpufs.study.plan import Cell, Folds, Piece, Plan
 
 N_SPLITS = 50  # into halves, on the real outcome and again on shuffled ones
@@ -26,7 +28,8 @@ class Nested:
     rows: np.ndarray
     real: np.ndarray
     values: np.ndarray
-    decisions: np.ndarray
+    decisions: np.ndarray | None
+    added_value: AddedValue | None  # with covariates
 
     def predictions(self, outcome: Outcome) -> Predictions:
         return Predictions(outcome, self.rows, self.real, self.values, self.decisions)
@@ -40,11 +43,19 @@ class Halves:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Choice:
+    """What the procedure makes of all the samples."""
+
     cell: Cell
     features: np.ndarray  # the list, best first
     scores: np.ndarray  # the selector's, of those features
-    sharpness: float  # turns the model's decision values into probabilities
+    sharpness: float | None  # for classes: turns the model's decision values into probabilities
+    held_out: np.ndarray | None  # (n_samples, 1), if the model has a blend to learn
+
+
+@dataclass(frozen=True)
+class Fit:
+    choice: Choice
     nested: Nested
     halves: Halves
     tests: FeatureTests
@@ -53,66 +64,54 @@ class Fit:
 def signature_cost(plan: Plan) -> float:
     assert plan.null_model is not None
     n_inner = n_outer = plan.settings.repeats * plan.n_folds
-    searching = (n_outer + 1) * n_inner * fold_cost(plan, [plan.null_model])
-    return searching + (n_outer + n_inner + 4 * N_SPLITS) * fold_cost(plan, [])
+    searching, selecting = fold_cost(plan, [plan.null_model]), fold_cost(plan, [])
+    n_searches = 1 if plan.known is None else 2
+    n_blends = n_searches if isinstance(plan.outcome, Numbers) else n_searches - 1
+    n_chosen = (n_searches + n_blends * n_inner) * n_outer + n_inner + 4 * N_SPLITS
+    return (n_searches * n_outer + 1) * n_inner * searching + n_chosen * selecting
 
 
 def fit_signature(work: Work) -> Fit:
-    plan = work.plan
-    folds = _outer_folds(plan)
+    choice = choose(work)
+    return Fit(
+        choice,
+        nested=_nested(work),
+        halves=_halves(work, choice.cell, choice.features),
+        tests=feature_tests(work, choice.features),
+    )
+
+
+def choose(work: Work) -> Choice:
+    plan, folds = work.plan, outer_folds(work.plan)
     [cell] = choose_cells(work, [folds])
     chosen = work.on_all_rows[cell.variant].at_size(cell.size)
     listed = chosen.inside[0, 0]
-    features = chosen.features[0, listed]
-    _, predictions = _predicted(work, folds, [cell] * len(folds))
-    return Fit(
-        cell=cell,
-        features=features,
-        scores=chosen.scores[0, listed],
-        sharpness=fit_sharpness(predictions),
-        nested=_nested(work, folds),
-        halves=_halves(work, cell, features),
-        tests=feature_tests(work, features),
-    )
+    sharpness = held_out = None
+    if isinstance(plan.outcome, Classes):
+        sharpness = fit_sharpness(predicted(work, folds, [cell] * len(folds))[1])
+    elif _has_blend(plan):
+        [held_out] = held_out_values(work, [folds], [cell])
+    return Choice(cell, chosen.features[0, listed], chosen.scores[0, listed], sharpness, held_out)
 
 
-def _outer_folds(plan: Plan) -> Folds:
-    """They are those of the study's own tables."""
-    return Folds.join([plan.folds(Piece(0, repeat)) for repeat in range(plan.settings.repeats)])
+def _has_blend(plan: Plan) -> bool:
+    """A number needs its scale put right, and a risk only its weight beside any covariates.
+
+    Classes are called from the features alone, so that no confounder makes the diagnosis.
+    """
+    if isinstance(plan.outcome, Classes):
+        return False
+    return isinstance(plan.outcome, Numbers) or plan.known is not None
 
 
-def _predicted(work: Work, folds: Folds, cells: list[Cell]) -> tuple[Validated, Predictions]:
-    assert work.plan.null_model is not None
-    found = cross_validate(work, folds, [work.plan.null_model], cells=cells)
-    assert found.predictions is not None
-    return found, found.predictions
-
-
-def _nested(work: Work, outer: Folds) -> Nested:
-    """Each outer fold chooses its own selector and size, from its training rows alone."""
-    plan = work.plan
-
-    def search(number: int) -> Folds:
-        inside, key = outer.training.counts[number] > 0, (0, *divmod(number, plan.n_folds))
-        inner_repeats = range(plan.settings.repeats)
-        return Folds.join([plan.inner_folds(inside, (*key, repeat)) for repeat in inner_repeats])
-
-    def choose(block: slice) -> list[Cell]:
-        return choose_cells(work, [search(number) for number in range(block.start, block.stop)])
-
-    search_bytes = plan.settings.repeats * plan.n_folds * work.resample_bytes
-    blocks = work.device.in_blocks(choose, len(outer), search_bytes)
-    cells = [cell for block in blocks for cell in block]
-    found, predictions = _predicted(work, outer, cells)
-    assert predictions.decisions is not None
-    return Nested(
-        cells,
-        sizes=found.subsets[0].sizes[:, 0],
-        rows=predictions.sources,
-        real=predictions.real,
-        values=predictions.values,
-        decisions=predictions.decisions,
-    )
+def _nested(work: Work) -> Nested:
+    plan, known = work.plan, work.plan.known
+    search = Search.run(work, for_blend=_has_blend(plan) or known is not None)
+    covariates = np.empty((len(plan.outcome), 0)) if known is None else known.values
+    found = search.blended(covariates) if _has_blend(plan) else search.predictions
+    added_value = None if known is None else AddedValue.of(work, search, covariates)
+    arrays = (found.sources, found.real, found.values, found.decisions)
+    return Nested(search.cells, search.sizes, *arrays, added_value)
 
 
 def _halves(work: Work, cell: Cell, features: np.ndarray) -> Halves:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.backend import Array, Device, device_of
-from gpufs.core.covariates import centred, spreads_of, stratum_indicators, whitening
+from gpufs.core.covariates import centred, spreads_of, whitening
 from gpufs.core.outcome import Outcome
 
 LEVEL = 0.05  # of the test for being spared, over all the features together
@@ -128,7 +128,7 @@ def _spared(
     from scipy.special import fdtri
 
     device, weights, width = training.device, training.weights, basis.shape[1]
-    indicators, _ = centred(stratum_indicators(outcome), weights)
+    indicators, _ = centred(outcome.design, weights)
     lean = (basis.T * weights) @ indicators
     beyond = indicators - basis @ lean
     to_basis = whitening(beyond, weights, np.ones(outcome.n_strata))

@@ -1,7 +1,7 @@
 """A dataset as a study works on it: its outcome, and the table that each training fold sees."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpufs.backend import Array, Device
 from gpufs.core.covariates import Covariates
-from gpufs.core.outcome import Outcome, outcome_of
+from gpufs.core.outcome import Classes, Outcome, outcome_of
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.data import Dataset
@@ -41,13 +41,17 @@ class Material:
     def of(cls, given: Dataset, steps: Chain) -> "Material":
         data, history = prepared_for_folds(given, steps)
         learned, X = learned_on_all_rows(data, history.in_folds)
-        outcome, covariates = outcome_of(data), Covariates.of(data)
-        adjustment, adjusted = None, X
+        unadjusted = cls(data, history, outcome_of(data), learned, X, None, None, X)
+        return unadjusted.with_covariates(Covariates.of(data))
+
+    def with_covariates(self, covariates: Covariates | None) -> "Material":
+        """Adjusted for these, in place of its own."""
+        adjustment, X = None, self.unadjusted
         if covariates:
-            numeric, every_row = learned.outputs.n_levels == 0, np.ones(len(X), np.int32)
-            sparing = _sparing(data, outcome, every_row)
-            adjustment, adjusted = adjust(X, numeric, covariates.values, every_row, sparing)
-        return cls(data, history, outcome, learned, X, covariates, adjustment, adjusted)
+            numeric, every_row = self.learned.outputs.n_levels == 0, np.ones(len(X), np.int32)
+            sparing = _sparing(self.data, self.outcome, every_row)
+            adjustment, X = adjust(X, numeric, covariates.values, every_row, sparing)
+        return replace(self, covariates=covariates, adjustment=adjustment, X=X)
 
     @property
     def has_fold_tables(self) -> bool:
@@ -124,7 +128,10 @@ class Material:
         return np.where(numeric, self.X[:, columns], np.nan)
 
 
-def _sparing(data: Dataset, outcome: Outcome, counts: np.ndarray) -> Sparing:
+def _sparing(data: Dataset, outcome: Outcome, counts: np.ndarray) -> Sparing | None:
+    """For other outcomes than classes, a signature's model takes the covariates themselves."""
+    if not isinstance(outcome, Classes):
+        return None
     drawn = np.flatnonzero(counts)
     n_units = len(drawn if data.groups is None else np.unique(data.groups[drawn]))
     return Sparing(outcome, unit_size=len(drawn) / n_units)

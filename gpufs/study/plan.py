@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufs.core.covariates import Covariates
 from gpufs.core.exchanges import Exchanges
-from gpufs.core.outcome import Outcome
+from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.permutations import Permutations
 from gpufs.core.resamples import Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
@@ -102,7 +103,7 @@ class Plan:
     n_features: int
     samples: Samples
     steps: Chain  # that each training fold learns
-    adjusts: bool = False  # whether each training fold also takes out covariates or batches
+    covariates: Covariates | None = None  # with the batch: each training fold takes them out
     null_model: Model | None = None  # to be scored on shuffled outcomes too
 
     @classmethod
@@ -115,8 +116,8 @@ class Plan:
                 raise InputError(f"{name} takes {taken}, not {outcome.noun}. Choose another.")
         blocks = material.covariates.strata(outcome) if material.covariates else None
         samples = Samples(outcome, data.groups, blocks)
-        n_features, adjusts = len(material.features), material.covariates is not None
-        plan = cls(settings, data.name, n_features, samples, material.steps, adjusts)
+        n_features = len(material.features)
+        plan = cls(settings, data.name, n_features, samples, material.steps, material.covariates)
         if plan.units.n_units < 2:
             raise InputError(f"{data.name} has one group, which can't be split into folds.")
         return plan
@@ -185,6 +186,15 @@ class Plan:
         return all_tied if n_labellings >= ENOUGH_LABELLINGS else self.samples.copies
 
     @property
+    def adjusts(self) -> bool:
+        return self.covariates is not None
+
+    @property
+    def known(self) -> Covariates | None:
+        """The covariates without the batch: what is known of a patient beforehand."""
+        return self.covariates.only(batch=False) if self.covariates else None
+
+    @property
     def has_fold_tables(self) -> bool:
         """Whether each training fold learns a table of its own."""
         return bool(self.steps) or self.adjusts
@@ -233,7 +243,7 @@ class Plan:
             return self.test_folds(piece.permutation)
         counts = self.units.folds(self.n_folds, self._stream(Purpose.FOLDS, *piece))
         bags = self._bags(self.units, counts, Purpose.FOLD_BAGS, piece)
-        return Folds(Resamples.of(counts, self.outcome), counts == 0, bags)
+        return Folds(self._resamples(counts), counts == 0, bags)
 
     def test_folds(self, permutation: int) -> Folds:
         """Of the permutation test, which treats the real outcome, 0, as it treats the others."""
@@ -244,13 +254,13 @@ class Plan:
         else:
             counts = units.folds(self.n_folds, self._stream(Purpose.FOLDS, *piece))
         bags = self._bags(units, counts, Purpose.FOLD_BAGS, piece)
-        return Folds(Resamples.of(counts, self.outcome, sources), counts == 0, bags)
+        return Folds(self._resamples(counts, sources), counts == 0, bags)
 
     def inner_folds(self, inside: np.ndarray, key: tuple[int, ...]) -> Folds:
         """Within the samples marked `inside`. The key tells this cross-validation from others."""
         counts = self.units.folds(self.n_folds, self._stream(Purpose.INNER_FOLDS, *key), inside)
         bags = self._bags(self.units, counts, Purpose.INNER_BAGS, key)
-        return Folds(Resamples.of(counts, self.outcome), inside & (counts == 0), bags)
+        return Folds(self._resamples(counts), inside & (counts == 0), bags)
 
     def halves(self, piece: Piece) -> Folds:
         """Two that share no sample."""
@@ -258,13 +268,17 @@ class Plan:
         units = self._units_with(sources) if piece.permutation else self.units
         counts = units.folds(2, self._stream(Purpose.HALVES, *piece))
         bags = self._bags(units, counts, Purpose.HALF_BAGS, piece)
-        return Folds(Resamples.of(counts, self.outcome, sources), counts == 0, bags)
+        return Folds(self._resamples(counts, sources), counts == 0, bags)
 
     def all_rows(self) -> Folds:
         """One training fold that holds every sample."""
         counts = np.ones((1, len(self.outcome)), np.int32)
         bags = self._bags(self.units, counts, Purpose.TABLE_BAGS, (0, 0))
-        return Folds(Resamples.of(counts, self.outcome), counts == 0, bags)
+        return Folds(self._resamples(counts), counts == 0, bags)
+
+    def _resamples(self, counts: np.ndarray, sources: np.ndarray | None = None) -> Resamples:
+        covariates = self.covariates.values if self.covariates else None
+        return Resamples.of(counts, self.outcome, sources, covariates)
 
     def _units_with(self, sources: np.ndarray) -> Units:
         return Units(self.outcome.strata[sources], self.samples.groups)
@@ -305,7 +319,7 @@ class Plan:
         wanted = self.settings.folds
         sizes = zip(self.outcome.stratum_names, self.units.per_stratum(), strict=True)
         small = [f"{name!r} ({size})" for name, size in sizes if size < wanted]
-        if not small:
+        if not small or not isinstance(self.outcome, Classes):
             return ""
         noun, verb = ("class", "has") if len(small) == 1 else ("classes", "have")
         return (

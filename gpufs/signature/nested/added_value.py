@@ -1,0 +1,38 @@
+"""Three nested scores on the same folds: of the covariates, of the features, and of both."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpufs.core.outcome import Numbers
+from gpufs.metrics import criterion_of
+from gpufs.signature.nested.outer_folds import Search
+from gpufs.study.cross_validation import Work
+
+
+@dataclass(frozen=True)
+class AddedValue:
+    covariates: float
+    features: float
+    both: float
+    gain: float  # of both over the covariates alone
+    interval: list[float]  # of the gain, at 95%
+
+    @classmethod
+    def of(cls, work: Work, search: Search, covariates: np.ndarray) -> "AddedValue":
+        """`search` is on the adjusted features. They get one of their own, unadjusted."""
+        criterion, is_number = criterion_of(work.plan.outcome), isinstance(work.plan.outcome, Numbers)
+        both, alone = search.blended(covariates), search.blended(covariates, with_features=False)
+        plain = Search.run(_without_covariates(work), for_blend=is_number)
+        features = plain.blended(covariates[:, :0]) if is_number else plain.predictions
+        gain = criterion.gain(both, alone, work.plan.units.of_sample)
+        scores = map(criterion.score_of, (alone, features, both))
+        return cls(*scores, gain=gain.value, interval=[gain.low, gain.high])
+
+
+def _without_covariates(work: Work) -> Work:
+    """On the same folds, and still corrected for any batch."""
+    assert work.plan.covariates is not None
+    batch = work.plan.covariates.only(batch=True)
+    plan, material = replace(work.plan, covariates=batch), work.tables.material.with_covariates(batch)
+    return replace(work, plan=plan, tables=replace(work.tables, material=material))
