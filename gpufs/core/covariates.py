@@ -93,6 +93,12 @@ def whitening(columns: np.ndarray, weights: np.ndarray, spreads: np.ndarray) -> 
     return scales[:, None] * directions[:, kept] / np.sqrt(squares[kept])
 
 
+def basis_of(covariates: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """(n_samples, rank): their span for one resample, centred and orthonormal under its weights."""
+    columns, _ = centred(covariates, weights)
+    return columns @ whitening(columns, weights, spreads_of(columns, weights))
+
+
 def spreads_of(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Each column's range over the rows that have weight."""
     return np.ptp(columns[weights > 0], axis=0)
@@ -112,10 +118,7 @@ def _strata_by_propensity(values: np.ndarray, outcome: Outcome) -> np.ndarray:
     if combinations.max() < n_strata:
         return combinations
     weights = np.ones(len(values))
-    bases = []
-    for columns in (values, stratum_indicators(outcome)):
-        columns, _ = centred(columns, weights)
-        bases.append(columns @ whitening(columns, weights, spreads_of(columns, weights)))
+    bases = [basis_of(columns, weights) for columns in (values, stratum_indicators(outcome))]
     lean = bases[0] @ np.linalg.svd(bases[0].T @ bases[1], full_matrices=False)[0][:, 0]
     lean = np.round(lean * np.sign(lean[np.argmax(np.abs(lean))]), 9)  # so that equal rows tie
     middles = pd.Series(lean).rank().to_numpy() - 0.5

@@ -6,6 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+QUARTILES = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
+
 
 class Outcome(ABC):
     """One value for each sample. A kind of outcome is a frozen dataclass."""
@@ -40,9 +42,9 @@ class Outcome(ABC):
     def columns(self) -> dict[str, np.ndarray]:
         """The outcome as results show it, by the names of its columns."""
 
-    @abstractmethod
     def shown(self, predicted: np.ndarray) -> np.ndarray:
         """A model's predictions as results show them."""
+        return predicted
 
     @property
     def n_strata(self) -> int:
@@ -106,4 +108,94 @@ class Classes(Outcome):
         return np.array(self.names, object)[predicted]
 
 
-OUTCOMES: dict[str, type[Outcome]] = {Classes.kind: Classes}
+@dataclass(frozen=True, eq=False)
+class Numbers(Outcome):
+    """A number for each sample, such as a drug response. The strata are its quartiles."""
+
+    kind = "number"
+    noun = "a numeric target"
+    metrics = ("r2", "rmse")
+    criterion = "r2"
+    default_selectors = ("score_test", "elastic_net")
+    default_model = "ridge"
+
+    target: np.ndarray  # (n_samples,) float64
+    quartiles: np.ndarray  # (n_samples,) int32, as they were among all the samples
+
+    @classmethod
+    def of(cls, target: Any) -> "Numbers":
+        target = np.asarray(target, float)
+        return cls(target, _slices(target, len(QUARTILES)))
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.quartiles
+
+    @property
+    def stratum_names(self) -> tuple[str, ...]:
+        return QUARTILES
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.target
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, target=self.target[rows], quartiles=self.quartiles[rows])
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"target": self.target}
+
+
+@dataclass(frozen=True, eq=False)
+class Survival(Outcome):
+    """A time for each sample, and whether it ended in the event. A model predicts a risk."""
+
+    kind = "survival"
+    noun = "a time to an event"
+    metrics = ("concordance", "uno_concordance")
+    criterion = "concordance"
+    default_selectors = ("score_test", "elastic_net")
+    default_model = "cox"
+
+    time: np.ndarray  # (n_samples,) float64, 0 or more
+    event: np.ndarray  # (n_samples,) bool: false where the time is censored
+    is_late: np.ndarray  # (n_samples,) bool: in the later half of all the events, or of the others
+
+    @classmethod
+    def of(cls, time: Any, event: Any) -> "Survival":
+        time, event = np.asarray(time, float), np.asarray(event, bool)
+        is_late = np.zeros(len(time), bool)
+        for alike in (event, ~event):
+            is_late[alike] = _slices(time[alike], 2)
+        return cls(time, event, is_late)
+
+    @property
+    def strata(self) -> np.ndarray:
+        return (2 * self.event + self.is_late).astype(np.int32)
+
+    @property
+    def stratum_names(self) -> tuple[str, ...]:
+        return ("censored early", "censored late", "early event", "late event")
+
+    @property
+    def values(self) -> np.ndarray:
+        """With the fields event and time, as scikit-survival takes it."""
+        values = np.empty(len(self.time), [("event", bool), ("time", float)])
+        values["event"], values["time"] = self.event, self.time
+        return values
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.time[rows], self.event[rows], self.is_late[rows])
+
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"time": self.time, "event": self.event}
+
+
+def _slices(values: np.ndarray, n_slices: int) -> np.ndarray:
+    """Which of these equal slices each value's middle rank falls in."""
+    ordered = np.sort(values)
+    twice_middle = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    return (twice_middle * n_slices // max(2 * len(values), 1)).astype(np.int32)
+
+
+OUTCOMES: dict[str, type[Outcome]] = {kind.kind: kind for kind in (Classes, Numbers, Survival)}

@@ -7,7 +7,7 @@ device, the block size, or on which other resamples were drawn.
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -45,15 +45,23 @@ class Resamples:
     counts: np.ndarray  # (n_resamples, n_samples) int32
     outcome: Outcome
     sources: np.ndarray  # (n_resamples, n_samples) int32: rows of `outcome`
+    # (n_samples, n_columns), or None. They stay with their samples when the outcome is shuffled.
+    # The columns may be redundant, and an unknown value is NaN: see `covariates.basis_of`.
+    covariates: np.ndarray | None = None
 
     @classmethod
     def of(
-        cls, counts: np.ndarray, outcome: Outcome, sources: np.ndarray | None = None
+        cls,
+        counts: np.ndarray,
+        outcome: Outcome,
+        sources: np.ndarray | None = None,
+        covariates: np.ndarray | None = None,
     ) -> "Resamples":
         """`sources` is one row for all resamples or one for each. By default none is shuffled."""
         counts = np.asarray(counts, np.int32)
         sources = np.arange(len(outcome)) if sources is None else sources
-        return cls(counts, outcome, np.broadcast_to(np.asarray(sources, np.int32), counts.shape))
+        sources = np.broadcast_to(np.asarray(sources, np.int32), counts.shape)
+        return cls(counts, outcome, sources, covariates)
 
     @classmethod
     def of_classes(cls, counts: np.ndarray, codes: np.ndarray, n_classes: int) -> "Resamples":
@@ -66,18 +74,19 @@ class Resamples:
         """One after another. All must be of the same outcome."""
         counts = np.concatenate([part.counts for part in parts])
         sources = np.concatenate([part.sources for part in parts])
-        return cls(counts, parts[0].outcome, sources)
+        return replace(parts[0], counts=counts, sources=sources)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, which: slice | np.ndarray) -> "Resamples":
-        return Resamples(self.counts[which], self.outcome, self.sources[which])
+        return replace(self, counts=self.counts[which], sources=self.sources[which])
 
     def bagged(self, bags: np.ndarray) -> "Resamples":
         """Their (n_bags, n_resamples, n_samples) bags as resamples, bag by bag."""
         counts = bags.reshape(-1, bags.shape[2])
-        return Resamples.of(counts, self.outcome, np.tile(self.sources, (len(bags), 1)))
+        sources = np.tile(self.sources, (len(bags), 1))
+        return Resamples.of(counts, self.outcome, sources, self.covariates)
 
     def outcome_of(self, resample: int) -> Outcome:
         """Of all the samples, drawn or not, as that resample has it."""
