@@ -6,7 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from gpufs.core.resamples import Exchanges, Purpose, by_appearance, stream
+from gpufs.core.exchanges import Exchanges
+from gpufs.core.resamples import Purpose, stream
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,15 @@ class Permutations:
     def drawn(self, number: int) -> np.ndarray:
         """A random one, of which there are any number."""
         if not number:
-            return np.arange(len(self.exchanges.units.labels))
+            return np.arange(len(self.exchanges.labels))
         return self.exchanges.shuffled(stream(self.seed, Purpose.PERMUTATION, number))
 
     @cached_property
     def _every_labelling(self) -> list[np.ndarray]:
         """Draws go on until each has come up."""
-        labels = self.exchanges.units.labels
         found: dict[bytes, np.ndarray] = {}
         draws = map(self.drawn, count())
         while len(found) < self.exchanges.n_distinct:
             sources = next(draws)
-            found.setdefault(by_appearance(labels[sources]).tobytes(), sources)
+            found.setdefault(self.exchanges.key(sources), sources)
         return list(found.values())

@@ -4,9 +4,7 @@ Random numbers come from NumPy streams keyed by what they are for, so no result 
 device, the block size, or on which other resamples were drawn.
 """
 
-import math
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -129,11 +127,6 @@ class Units:
         stratum = by_appearance(labels if groups is None else self.holds)
         self.strata = [np.flatnonzero(stratum == s) for s in range(stratum.max() + 1)]
 
-    @cached_property
-    def first(self) -> np.ndarray:
-        """(n_units,): each one's first sample."""
-        return np.unique(self.of_sample, return_index=True)[1]
-
     def per_stratum(self, inside: np.ndarray | None = None) -> np.ndarray:
         """How many units hold each of the outcome's strata, among any samples marked `inside`."""
         units = slice(None) if inside is None else np.unique(self.of_sample[inside])
@@ -179,79 +172,6 @@ class Units:
         cells = np.hstack(drawn) + self.n_units * np.arange(n_bags)[:, None]
         counts = np.bincount(cells.ravel(), minlength=uniform.size).reshape(uniform.shape)
         return counts[:, self.of_sample].astype(np.int32)
-
-    def exchanges(
-        self, batches: np.ndarray | None = None, ties: np.ndarray | None = None
-    ) -> "Exchanges":
-        """Within a unit, samples of one class with the same number in `ties` form a block."""
-        batch = np.zeros_like(self.labels) if batches is None else by_appearance(batches)
-        spans = np.zeros((self.n_units, batch.max() + 1), bool)
-        spans[self.of_sample, batch] = True
-        pure = self.holds.sum(axis=1) == 1
-        kind = np.where(pure, 0 if batches is None else by_appearance(spans), -1)
-        cell = self.of_sample * spans.shape[1] + batch
-        ties = np.arange(len(cell)) if ties is None else ties
-        block = by_appearance(np.column_stack([cell, self.labels, ties]))
-        return Exchanges(self, pure, kind, cell, block, np.unique(block, return_index=True)[1])
-
-
-@dataclass(frozen=True)
-class Exchanges:
-    """Units with one class exchange it among themselves; the others shuffle within, by blocks.
-
-    No label leaves its batch, so a unit that spans batches exchanges only with its like.
-    """
-
-    units: Units
-    pure: np.ndarray  # for each unit, whether it has one class
-    kind: np.ndarray  # and the set of units that it exchanges with
-    cell: np.ndarray  # for each sample, its unit and batch
-    block: np.ndarray  # and its block
-    first: np.ndarray  # each block's first sample
-
-    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
-        """(n_samples,): for each sample, the row whose outcome it gets."""
-        unit = self.units.of_sample
-        exchanged = _shuffled_within(self.units.first, self.kind, rng)
-        if self.pure.all():
-            return exchanged[unit]
-        within = _shuffled_within(self.first, self.cell[self.first], rng)
-        return np.where(self.pure[unit], exchanged[unit], within[self.block])
-
-    def count(self) -> int:
-        """How many different labellings `shuffled` can give."""
-        orders = _factorials(self._members.sum(axis=1).tolist())
-        return orders // _factorials(self._members.ravel().tolist())
-
-    @cached_property
-    def n_distinct(self) -> int:
-        """As `count`, but labellings that only swap the classes' names are one, as a test sees it.
-
-        Shuffles can swap two classes if every set has as many members of one as of the other.
-        """
-        alike = Counter(column.tobytes() for column in self._members.T if column.any())
-        return self.count() // _factorials(alike.values())
-
-    @cached_property
-    def _members(self) -> np.ndarray:
-        """(n_sets, n_classes): the units or blocks of each class, in each set that is shuffled."""
-        units = self.units
-        mixed = self.first[~self.pure[units.of_sample[self.first]]]
-        labels = units.labels[np.concatenate([units.first[self.pure], mixed])]
-        sets = by_appearance(np.concatenate([self.kind[self.pure], -1 - self.cell[mixed]]))
-        members = np.zeros((sets.max() + 1, units.holds.shape[1]), np.int64)
-        np.add.at(members, (sets, labels), 1)
-        return members
-
-
-def _factorials(numbers: Iterable[int]) -> int:
-    return math.prod(map(math.factorial, numbers))
-
-
-def _shuffled_within(values: np.ndarray, sets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    shuffled = np.empty_like(values)
-    shuffled[np.argsort(sets, kind="stable")] = values[np.lexsort((rng.random(len(sets)), sets))]
-    return shuffled
 
 
 def by_appearance(values: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufs.core.exchanges import Exchanges
 from gpufs.core.outcome import Outcome
 from gpufs.core.permutations import Permutations
-from gpufs.core.resamples import Exchanges, Purpose, Resamples, Units, stream
+from gpufs.core.resamples import Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
 from gpufs.models import Model
 from gpufs.selection.ensemble.bagging import MATCHED, Ensemble
@@ -168,7 +169,10 @@ class Plan:
 
     @cached_property
     def exchanges(self) -> Exchanges:
-        return self.units.exchanges(self.samples.blocks, self._ties)
+        return self._exchanges_within(self.samples.blocks, self._ties)
+
+    def _exchanges_within(self, blocks: np.ndarray | None, ties: np.ndarray | None) -> Exchanges:
+        return Exchanges.of(self.outcome, self.samples.groups, blocks, ties)
 
     @cached_property
     def _ties(self) -> np.ndarray | None:
@@ -177,7 +181,7 @@ class Plan:
         If that leaves too few labellings, only known copies do.
         """
         all_tied = np.zeros(len(self.outcome), np.int32)
-        n_labellings = self.units.exchanges(self.samples.blocks, all_tied).count()
+        n_labellings = self._exchanges_within(self.samples.blocks, all_tied).count()
         return all_tied if n_labellings >= ENOUGH_LABELLINGS else self.samples.copies
 
     @property
@@ -200,7 +204,7 @@ class Plan:
         blocks = np.zeros(len(self.outcome), int)
         if self.samples.blocks is not None:
             blocks = self.samples.blocks
-        within = self.units.exchanges(counts.argmin(axis=0) + self.n_folds * blocks, self._ties)
+        within = self._exchanges_within(counts.argmin(axis=0) + self.n_folds * blocks, self._ties)
         freedom = LEAST_FREEDOM * math.log(self.exchanges.n_distinct)
         if math.log(within.n_distinct) >= max(freedom, math.log(ENOUGH_WITHIN_FOLDS)):
             return SharedFolds(counts, within, hold_shuffles=True)

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from gpufs.core.exchanges import Exchanges
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import RESAMPLINGS, Units
 
 
@@ -55,7 +57,7 @@ def test_the_first_ten_of_a_hundred_bags_are_the_ten_bags():
 def test_shuffling_respects_groups_and_batches(seed):
     labels, groups = labels_and_groups(seed)
     batches = groups % 3
-    exchanges = Units(labels, groups).exchanges(batches)
+    exchanges = Exchanges.of(Classes.of(labels), groups, batches)
     shuffled = labels[exchanges.shuffled(np.random.default_rng(seed))]
     assert np.any(shuffled != labels)
     for group in range(24):

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from gpufs.core.resamples import Units
+from gpufs.core.exchanges import Exchanges
+from gpufs.core.outcome import Classes
 from gpufs.signature.candidates import Candidates
 from gpufs.signature.feature_tests import q_values
 
@@ -42,9 +43,10 @@ def test_the_choice_is_the_shortest_near_the_best_and_then_the_steadiest():
     ],
 )
 def test_labellings_are_counted_as_they_are_drawn(labels, groups, batches):
-    units, rng = Units(np.array(labels), groups and np.array(groups)), np.random.default_rng(0)
+    outcome, rng = Classes.of(labels), np.random.default_rng(0)
+    groups, batches = groups and np.array(groups), batches and np.array(batches)
     for ties in (None, np.zeros(len(labels), int)):
-        exchanges = units.exchanges(batches and np.array(batches), ties)
+        exchanges = Exchanges.of(outcome, groups, batches, ties)
         assert exchanges.count() == len(
-            {bytes(units.labels[exchanges.shuffled(rng)]) for _ in range(600)}
+            {bytes(outcome.codes[exchanges.shuffled(rng)]) for _ in range(600)}
         )

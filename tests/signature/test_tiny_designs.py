@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import gpufs
+from gpufs.core.exchanges import Exchanges
+from gpufs.core.outcome import Classes
 from gpufs.core.permutations import Permutations
-from gpufs.core.resamples import Units, by_appearance
+from gpufs.core.resamples import by_appearance
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 
@@ -23,7 +25,7 @@ def test_the_count_is_that_of_the_partitions_that_shuffles_reach(seed):
     labels = rng.permutation(np.arange(6 + seed % 2) % (2 + seed % 3 // 2))
     groups = rng.integers(0, 6, len(labels)) if seed % 4 else None
     batches = rng.integers(0, 2, len(labels)) if seed % 5 < 2 else None
-    exchanges = Units(labels, groups).exchanges(batches)
+    exchanges = Exchanges.of(Classes.of(labels), groups, batches)
     drawn = {tuple(by_appearance(labels[exchanges.shuffled(rng)])) for _ in range(1200)}
     assert exchanges.n_distinct == len(drawn)
     every = Permutations(exchanges, seed, 999)
