@@ -21,6 +21,7 @@ class Outcome(ABC):
     criterion: ClassVar[str]  # the one among them that a signature is chosen and tested by
     default_selectors: ClassVar[tuple[str, ...]]  # a signature's candidates
     default_model: ClassVar[str]  # and its model
+    least_tested: ClassVar[int] = 1  # samples in a fold, for its metrics to mean anything
 
     @property
     @abstractmethod
@@ -159,6 +160,7 @@ class Survival(Outcome):
     criterion = "concordance"
     default_selectors = ("score_test", "elastic_net")
     default_model = "cox"
+    least_tested = 4  # risks are compared within a fold
 
     time: np.ndarray  # (n_samples,) float64, 0 or more
     event: np.ndarray  # (n_samples,) bool: false where the time is censored

@@ -93,7 +93,7 @@ def gathered(table: Table, features: np.ndarray) -> tuple[Array, np.ndarray]:
 def marked(mask: np.ndarray) -> Lists:
     """The true places of a (n_resamples, n_sizes, n_places) mask, on the host."""
     flat = np.flatnonzero(mask)
-    starts = np.searchsorted(flat, np.arange(0, mask.size + 1, mask.shape[2]))
+    starts = np.searchsorted(flat, np.arange(math.prod(mask.shape[:2]) + 1) * mask.shape[2])
     return Lists(starts, np.append(flat % mask.shape[2], 0))  # a device array may not be empty
 
 

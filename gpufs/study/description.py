@@ -10,6 +10,7 @@ import numpy as np
 
 from gpufs.core.outcome import OUTCOMES, Outcome
 from gpufs.data import Dataset
+from gpufs.metrics import metrics_of
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan
 
@@ -38,6 +39,7 @@ class Description:
     sha256: str
     covariates: list[str] = field(default_factory=list)  # the features are adjusted for these
     adjusted_for_batch: bool = False
+    chance: dict[str, float] = field(default_factory=dict)  # each metric's level without features
     # These follow from a plan.
     n_permutations: int | None = None  # fewer than were asked for, if that is all there are
     n_folds: int = 0
@@ -65,6 +67,7 @@ class Description:
             sha256=_checksum(data),
             covariates=[term.name for term in terms if not term.is_batch],
             adjusted_for_batch=any(term.is_batch for term in terms),
+            chance={metric.name: metric.chance(outcome) for metric in metrics_of(outcome)},
         )
 
     def under(self, plan: Plan, near_duplicates: list[list[str]]) -> "Description":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.core.exchanges import Exchanges
-from gpufs.core.outcome import Outcome
+from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.permutations import Permutations
 from gpufs.core.resamples import Purpose, Resamples, Units, stream
 from gpufs.errors import InputError
@@ -135,7 +135,8 @@ class Plan:
 
     @property
     def n_folds(self) -> int:
-        return min(self.settings.folds, self.units.n_units)
+        most = max(2, len(self.outcome) // self.outcome.least_tested)
+        return min(self.settings.folds, self.units.n_units, most)
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -294,18 +295,19 @@ class Plan:
 
     def _on_folds(self) -> str:
         wanted, n_units = self.settings.folds, self.units.n_units
-        if wanted <= n_units:
+        if wanted == self.n_folds:
             return ""
+        reason = " A concordance compares samples within a fold." * (self.n_folds < n_units)
         return (
-            f"{self.name} has {n_units} {self.unit_name}s, so it gets {n_units} folds, "
-            f"not {wanted}."
+            f"{self.name} has {n_units} {self.unit_name}s, so it gets {self.n_folds} folds, "
+            f"not {wanted}.{reason}"
         )
 
     def _on_small_strata(self) -> str:
         wanted = self.settings.folds
         sizes = zip(self.outcome.stratum_names, self.units.per_stratum(), strict=True)
         small = [f"{name!r} ({size})" for name, size in sizes if size < wanted]
-        if not small:
+        if not small or not isinstance(self.outcome, Classes):
             return ""
         noun, verb = ("class", "has") if len(small) == 1 else ("classes", "have")
         return (

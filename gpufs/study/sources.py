@@ -43,6 +43,8 @@ def load_all(settings: Settings) -> Sources:
                 left_out.append(Absence(str(source), str(error)))
     if not materials:
         raise Unavailable(left_out[0].reason if left_out else "data lists no set.")
+    if len(nouns := dict.fromkeys(material.outcome.noun for material in materials)) > 1:
+        raise InputError(f"Some sets have {' and some '.join(nouns)}. Study each kind apart.")
     names = make_unique(material.data.name for material in materials)
     return Sources(list(map(_named, materials, names)), left_out)
 

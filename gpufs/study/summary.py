@@ -60,7 +60,7 @@ def _scores(folds: pd.DataFrame, outcome: type[Outcome]) -> pd.DataFrame:
     starts = folds["fold"].to_numpy() == 1  # the folds of a cross-validation lie together
     summed = ["n_test", "size", *(metric.fold_column for metric in metrics)]
     of_repeat = folds[summed].groupby(starts.cumsum() - 1)
-    sums = of_repeat.sum()
+    sums = of_repeat.sum(min_count=1)  # an undefined score stays NaN
     repeats = folds.loc[starts, keys].reset_index(drop=True)
     for metric in metrics:
         repeats[metric.name] = metric.from_folds(sums[metric.fold_column], sums["n_test"])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from devices import BUILT_IN, assert_same_study, mixed_data, study
+from devices import BUILT_IN, assert_same_study, mixed_data, study, with_outcome
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import NearestCentroid, Problem
 from tables import random_counts, random_counts_table, random_table
@@ -13,10 +13,11 @@ from tables import random_counts, random_counts_table, random_table
 import gpufs
 from gpufs.backend import choice, get_device
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Numbers, Survival
 from gpufs.core.resamples import Resamples
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
-from gpufs.models import DLDA, KNN, SVM, NaiveBayes, predict
+from gpufs.models import DLDA, KNN, SVM, NaiveBayes, Ridge, predict
 from gpufs.models.split import Split
 from gpufs.selection import METHODS
 
@@ -94,6 +95,27 @@ def test_decisions_agree_and_come_to_the_host(gpu, n_classes):
     expected = problem.predict(models, with_decisions=True)
     assert_array_equal(found.values, expected.values)
     assert_allclose(found.decisions, expected.decisions, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [Numbers, Survival])
+def test_a_study_of_numbers_or_times(gpu, kind):
+    data = with_outcome(kind, mixed_data(n_samples=60, n_features=48))
+    keys = {"selectors": ["score_test"], "classifiers": [kind.default_model], "bags": [0, 3]}
+    keys |= {"k": [1, 2, 5, 6, 40], "protocols": ["part", "all"]}
+    results = study(data, "cuda", **keys)
+    assert_same_study(results, study(data, "cpu", **keys))
+    assert results.run["ran_on"][kind.default_model] == "gpufs on cuda"
+
+
+def test_ridge_on_far_more_columns_than_rows(gpu):
+    rng = np.random.default_rng(0)
+    X, counts = rng.normal(size=(12, 60)), rng.integers(0, 3, (2, 12))
+    training, rows = Resamples.of(counts, Numbers.of(X[:, 0])), np.tile(np.arange(12), (2, 1))
+    found = [
+        predict(Table.from_host(device, X), training, rows, everything(2, 60), [Ridge()]).values
+        for device in (gpu, get_device("cpu"))
+    ]
+    assert_allclose(*found, atol=1e-9)
 
 
 def test_a_scikit_learn_estimator_runs_on_the_host_beside_the_device(gpu):

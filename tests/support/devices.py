@@ -10,7 +10,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from chains import launch_steps
-from problems import CLASSIFIERS
+from problems import CLASSIFIERS, noisy_outcome
 from scipy.stats import rankdata
 from tables import random_table
 
@@ -21,6 +21,7 @@ from gpufs.backend.device import Device, Scratch
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel, map_arguments
 from gpufs.backend.sorting import midranks
+from gpufs.core.outcome import Numbers, Survival
 from gpufs.models.library import LibraryClassifier
 from gpufs.selection import METHODS
 
@@ -94,6 +95,12 @@ def mixed_data(seed=1, n_samples=40, n_features=18, n_classes=3, **more):
     return gpufs.Dataset(X, y, categorical=categorical, name="mixed")
 
 
+def with_outcome(kind, data):
+    """The same table, with numbers or times that follow its classes."""
+    outcome = noisy_outcome(kind, np.random.default_rng(0), data.y - data.y.mean())
+    return gpufs.Dataset(data.X, categorical=data.categorical, **outcome.columns())
+
+
 def study(data, device, **keys):
     """Every selector and built-in classifier, unless the keys say otherwise."""
     usual = {"selectors": list(METHODS), "classifiers": BUILT_IN, "folds": 3, "repeats": 1}
@@ -105,7 +112,7 @@ def study(data, device, **keys):
 def assert_same_study(actual, expected):
     """The same features in the same order, the same predictions, and scores to rounding error.
 
-    The L1-SVM's scores agree as far as its tolerance allows.
+    The L1-SVM's scores agree as far as its tolerance allows, and predicted numbers closely.
     """
     assert (actual.run["device"], expected.run["device"]) == ("cuda", "cpu")
     for name in ("selections", "folds", "repeats"):
@@ -115,7 +122,7 @@ def assert_same_study(actual, expected):
             close = np.isclose(ours["score"], theirs["score"], rtol=1e-9, atol=tolerance)
             assert close.all(), f"{ours[~close]}\ndiffer from\n{theirs[~close]}"
             ours, theirs = ours.drop(columns="score"), theirs.drop(columns="score")
-        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+        pd.testing.assert_frame_equal(ours, theirs, check_exact="rmse" not in actual.accuracy)
 
 
 def launch_everything(device="cuda"):
@@ -136,4 +143,7 @@ def launch_everything(device="cuda"):
         keys = {"selectors": ["relieff"], "relieff": {"n_neighbors": 2}, "classifiers": LIBRARY}
         few_trees = {"random_forest": {"n_estimators": 2}}
         results.append(study(mixed_data(3, 20, 6, 2), device, k=3, **keys, **few_trees, **small))
+    for kind in (Numbers, Survival):
+        keys = {"selectors": ["score_test"], "classifiers": [kind.default_model], "k": [2, 3]}
+        results.append(study(with_outcome(kind, mixed_data(5, 12, 6, 2)), device, **keys, **small))
     return results

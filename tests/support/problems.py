@@ -81,7 +81,7 @@ def in_test_folds(outcome, values, folds):
     return Predictions(outcome, rows, real, values[rows][:, None], rows=rows)
 
 
-def random_outcome(kind, rng, signal):
+def noisy_outcome(kind, rng, signal):
     """The signal plus normal noise; or tied, censored times with it as their log hazard."""
     if kind is Numbers:
         return Numbers.of(signal + rng.normal(size=len(signal)))
