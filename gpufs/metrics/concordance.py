@@ -32,6 +32,7 @@ class Concordance(Criterion):
     """
 
     name, title, fold_column = "concordance", "Concordance", "concordance_share"
+    samples_per_term = 2
 
     def weights(self, outcome: Survival) -> np.ndarray:
         """(n_samples,): of the pairs in which each sample is the earlier."""
@@ -73,7 +74,7 @@ class Concordance(Criterion):
         The events limit that size, since a few pairs that are all right show no variance.
         """
         score = self.score_of(predictions)
-        variance = predictions.variance(self.influence(predictions), groups)
+        variance = predictions.sample_variance(self.influence(predictions), groups)
         event = _survival(predictions).event[predictions.sources[predictions.real]]
         n_events = len(np.unique(predictions.units(groups)[event]))
         size = TRIALS_PER_EVENT * n_events / predictions.inflation

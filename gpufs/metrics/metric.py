@@ -49,20 +49,29 @@ class Predictions:
         rows = (self.sources if self.rows is None else self.rows)[self.real]
         return np.unique(rows if groups is None else groups[rows], return_inverse=True)[1]
 
-    def variance(self, influence: np.ndarray, groups: np.ndarray | None) -> float:
-        """Of a score, from its `Criterion.influence`. It is infinite if there is only one unit."""
+    def sample_variance(self, influence: np.ndarray, groups: np.ndarray | None) -> float:
+        """What a score with this `Criterion.influence` owes to the draw of the test samples."""
         by_unit = np.bincount(self.units(groups), influence[self.real])
         n_units = len(by_unit)
         if n_units < 2:
             return math.inf
         return float(self.inflation * (by_unit @ by_unit) * n_units / (n_units - 1))
 
-    def margin(self, influence: np.ndarray, groups: np.ndarray | None) -> float:
-        """Half the width of Student's interval for a score with this influence."""
-        from scipy.special import stdtrit
+    def model_variance(self, influence: np.ndarray, groups: np.ndarray | None) -> float:
+        """Of the true scores of the folds' models, from what the units of one fold have in common.
 
-        freedom = max(self.units(groups).max(), 1)
-        return float(stdtrit(freedom, 1 - TAIL)) * math.sqrt(self.variance(influence, groups))
+        The final model is one more such draw. Repeats take out how hard each unit is to predict.
+        """
+        units = self.units(groups)
+        cells = np.column_stack([np.nonzero(self.real)[0], units])
+        cells, place = np.unique(cells, axis=0, return_inverse=True)
+        (fold, unit), values = cells.T, np.bincount(place.ravel(), influence[self.real])
+        n_tests = np.bincount(unit)
+        if (n_repeats := n_tests.max()) > 1:
+            values = values - (np.bincount(unit, values) / n_tests)[unit]
+            values *= math.sqrt(n_repeats / (n_repeats - 1))
+        by_fold = np.bincount(fold, values)
+        return len(self.real) * max(float(by_fold @ by_fold - values @ values), 0.0)
 
 
 class Gain(NamedTuple):
@@ -152,6 +161,8 @@ class Criterion(Metric):
     group. Intervals take the predictions of a single candidate, in any number of repeats.
     """
 
+    samples_per_term: ClassVar[int] = 1  # 2 for a mean over pairs, each of which counts for both
+
     @abstractmethod
     def standard_error(self, credit: Credit, n_units: np.ndarray) -> np.ndarray:
         """(n_candidates,), from the credit of any number of repeats."""
@@ -172,8 +183,20 @@ class Criterion(Metric):
         """Of `predictions` over `baseline`, which are for the same test rows in the same folds."""
         assert np.array_equal(predictions.sources, baseline.sources)
         value = self.score_of(predictions) - self.score_of(baseline)
-        margin = predictions.margin(self.influence(predictions) - self.influence(baseline), groups)
+        influence = self.influence(predictions) - self.influence(baseline)
+        margin = self.margin(predictions, influence, groups)
         return Gain(value, value - margin, value + margin)
+
+    def margin(
+        self, predictions: Predictions, influence: np.ndarray, groups: np.ndarray | None
+    ) -> float:
+        """Half the width of Student's interval, for a score or a gain with this influence."""
+        from scipy.special import stdtrit
+
+        variance = predictions.sample_variance(influence, groups)
+        variance += predictions.model_variance(influence / self.samples_per_term, groups)
+        freedom = max(predictions.units(groups).max(), 1)
+        return float(stdtrit(freedom, 1 - TAIL)) * math.sqrt(variance)
 
 
 def binomial_interval(share: float, size: float) -> tuple[float, float]:

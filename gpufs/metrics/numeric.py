@@ -36,12 +36,16 @@ class R2(Criterion):
     def interval_of(
         self, predictions: Predictions, groups: np.ndarray | None = None
     ) -> tuple[float, float]:
-        """Symmetric in the logarithm of the share that is left unexplained."""
-        left = 1 - self.score_of(predictions)
-        if left == 0:
+        """Each end is on the scale that makes it the wider.
+
+        Below, that is the logarithm of the unexplained share, as a few large errors may be unseen.
+        Above, it is R² itself, as the folds' models had fewer rows than the final one.
+        """
+        score = self.score_of(predictions)
+        if score == 1:
             return 1.0, 1.0
-        factor = np.exp(predictions.margin(self.influence(predictions), groups) / left)
-        return float(1 - left * factor), float(1 - left / factor)
+        margin = self.margin(predictions, self.influence(predictions), groups)
+        return float(1 - (1 - score) * np.exp(margin / (1 - score))), min(score + margin, 1.0)
 
 
 class RMSE(Metric):
