@@ -74,7 +74,7 @@ class Concordance(Criterion):
         The events limit that size, since a few pairs that are all right show no variance.
         """
         score = self.score_of(predictions)
-        variance = predictions.sample_variance(self.influence(predictions), groups)
+        variance = self.variance(predictions, self.influence(predictions), groups)
         event = _survival(predictions).event[predictions.sources[predictions.real]]
         n_events = len(np.unique(predictions.units(groups)[event]))
         size = TRIALS_PER_EVENT * n_events / predictions.inflation

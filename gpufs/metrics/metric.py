@@ -187,14 +187,20 @@ class Criterion(Metric):
         margin = self.margin(predictions, influence, groups)
         return Gain(value, value - margin, value + margin)
 
+    def variance(
+        self, predictions: Predictions, influence: np.ndarray, groups: np.ndarray | None
+    ) -> float:
+        """Of a score or a gain with this influence, about that of the final model."""
+        of_models = predictions.model_variance(influence / self.samples_per_term, groups)
+        return predictions.sample_variance(influence, groups) + of_models
+
     def margin(
         self, predictions: Predictions, influence: np.ndarray, groups: np.ndarray | None
     ) -> float:
-        """Half the width of Student's interval, for a score or a gain with this influence."""
+        """Half the width of Student's interval for it."""
         from scipy.special import stdtrit
 
-        variance = predictions.sample_variance(influence, groups)
-        variance += predictions.model_variance(influence / self.samples_per_term, groups)
+        variance = self.variance(predictions, influence, groups)
         freedom = max(predictions.units(groups).max(), 1)
         return float(stdtrit(freedom, 1 - TAIL)) * math.sqrt(variance)
 
