@@ -136,7 +136,8 @@ class Plan:
 
     @property
     def n_folds(self) -> int:
-        return min(self.settings.folds, self.units.n_units)
+        most = max(2, len(self.outcome) // self.outcome.least_tested)
+        return min(self.settings.folds, self.units.n_units, most)
 
     @cached_property
     def pieces(self) -> list[Piece]:
@@ -308,11 +309,12 @@ class Plan:
 
     def _on_folds(self) -> str:
         wanted, n_units = self.settings.folds, self.units.n_units
-        if wanted <= n_units:
+        if wanted == self.n_folds:
             return ""
+        reason = " A concordance compares samples within a fold." * (self.n_folds < n_units)
         return (
-            f"{self.name} has {n_units} {self.unit_name}s, so it gets {n_units} folds, "
-            f"not {wanted}."
+            f"{self.name} has {n_units} {self.unit_name}s, so it gets {self.n_folds} folds, "
+            f"not {wanted}.{reason}"
         )
 
     def _on_small_strata(self) -> str:
