@@ -6,7 +6,8 @@
     python benchmarks/speed.py waiting --write        # only the main job and the signature
 
 The peers are scikit-learn, fast-select (`uv sync --group bench`) and Weka 3.6 (Debian's `weka`, and
-a JDK). A row whose peer or table is absent is skipped. The exit status is 1 if any answers differ.
+a JDK), and R's survival. A row whose peer or table is absent is skipped.
+The exit status is 1 if any answers differ.
 """
 
 import argparse
@@ -21,6 +22,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 
 import speed_jobs as jobs
 import speed_page as page
+import speed_score_tests as score_tests
 import speed_selectors as selectors
 import speed_studies as studies
 from speed_common import STUDIES, TALL, Absent, table, table_label
@@ -29,6 +31,7 @@ from speed_floors import rates
 TABLES = ("leukemia", "lung", TALL)
 BATCHED = {
     **{m: partial(selectors.on_resamples, m) for m, c in selectors.CONTESTS.items() if c.goal},
+    "cox_scores": score_tests.cox,
     **{name: partial(studies.every_k, name) for name in studies.PEERS},
     "part": studies.part,
     "permutations": studies.permutations,

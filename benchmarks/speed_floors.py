@@ -79,6 +79,8 @@ def selection(method, n_features, counts):
         work = 2 * cells / rate.arithmetic
     elif method == "l1svm":  # those, and one gradient
         work = 3 * cells / rate.arithmetic
+    elif method == "cox":  # the score, the risk set's mean, and the squares about it
+        work = 3 * cells / rate.arithmetic
     elif method in ("relieff", "multisurf"):  # differences once, then distances and scores
         pairs = (rows * (rows - 1) / 2).sum() + n_samples**2 / 2
         pairs /= 2 if method == "relieff" else 1  # float32 suffices to find its neighbours

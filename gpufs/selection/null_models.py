@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpufs.core.covariates import basis_of
-from gpufs.core.outcome import Numbers, Survival
+from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.resamples import Resamples
 from gpufs.solvers.newton import (
     Cox,
@@ -64,6 +64,14 @@ def null_model(resamples: Resamples) -> NullModel:
         residuals = _unit_residuals(members[:, 1:], weights, basis)
         return NullModel(residuals[:, :, None], basis[:, :, None], weights.sum(axis=1))
     return _multinomial_model(resamples, members)
+
+
+def n_weight_rows(resamples: Resamples) -> int:
+    """Roughly how many rows of weights one resample's `null_model` holds."""
+    n_outputs = resamples.n_classes if isinstance(resamples.outcome, Classes) else 2
+    if resamples.covariates is None:
+        return n_outputs + 2
+    return (n_outputs - 1) ** 2 * (resamples.covariates.shape[1] + 2) + n_outputs + 2
 
 
 def linear_model(resamples: Resamples, target: np.ndarray) -> NullModel:

@@ -1,17 +1,20 @@
 """Rao's score test of each feature, added alone to the outcome's model on the covariates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gpufs.backend import Array
-from gpufs.core.batch import Batch
+from gpufs.core.batch import Batch, Result
 from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.table import Table
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.null_models import null_model
+from gpufs.selection.null_models import n_weight_rows, null_model
 from gpufs.selection.products import Statistics, score_statistics
+
+HOST_BYTES = 2**30  # for null models, however much memory the device has
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,13 @@ class ScoreTest(Method):
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table = batch.table
-        found = score_statistics(
-            batch, null_model(batch.resamples), in_detail=table.n_indicators > 0
-        )
-        scores = _by_feature(table, found)
+
+        def of_part(part: Batch) -> Array:
+            null = null_model(part.resamples)
+            return _by_feature(table, score_statistics(part, null, table.n_indicators > 0))
+
+        parts = _in_parts(batch, of_part)
+        scores = parts[0] if len(parts) == 1 else batch.device.xp.concat(parts, axis=0)
         return Evaluation(scores, scores)
 
 
@@ -46,6 +52,23 @@ def score_tests(batch: Batch) -> ScoreTests:
     For numbers, p is that of the t test. Otherwise it is from the chi-square distribution, which
     needs more than a few samples of each class, or events. Both take samples to be independent.
     """
+    parts = _in_parts(batch, _with_p_values)
+    return ScoreTests._make(map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _in_parts(batch: Batch, work: Callable[[Batch], Result]) -> list[Result]:
+    """A null model grows with the covariates and the classes, which a study's blocks ignore."""
+    device, resamples = batch.device, batch.resamples
+
+    def run(block: slice) -> Result:
+        is_whole = block.stop - block.start == len(resamples)
+        return work(batch if is_whole else Batch(batch.table, resamples[block]))
+
+    n_bytes = 8 * n_weight_rows(resamples) * (6 * batch.table.n_samples + device.span)
+    return list(device.in_blocks(run, len(resamples), n_bytes * max(1, device.memory / HOST_BYTES)))
+
+
+def _with_p_values(batch: Batch) -> ScoreTests:
     from scipy.special import betainc, chdtrc
 
     table, device, resamples = batch.table, batch.device, batch.resamples

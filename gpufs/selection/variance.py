@@ -9,6 +9,8 @@ from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.moments import moments, sums_of_squares
 
+ROOT = 1 / 32  # brings any variance within the range of float32, in which features are ordered
+
 
 @dataclass(frozen=True)
 class Variance(Method):
@@ -23,6 +25,6 @@ class Variance(Method):
         count = table.merge_levels(batch.shared(moments).count, xp.maximum)
         scaled = table.ungroup((between + within) / xp.clip(count - 1.0, min=1.0))
         factors = device.put(np.where(table.categorical, 1.0, table.safe_factors))
-        with np.errstate(over="ignore", divide="ignore"):
-            # The logarithm orders variances that are beyond the range of float32.
-            return Evaluation(scaled / factors / factors, xp.log(scaled) - 2 * xp.log(factors))
+        finer = scaled**ROOT / factors ** (2 * ROOT)
+        with np.errstate(over="ignore"):
+            return Evaluation(scaled / factors / factors, finer)

@@ -92,9 +92,10 @@ class Selector(SelectorMixin, BaseEstimator):
             found = self._mask(tally, sizes), tally.standing(sizes), tally.order(sizes)
             return [table.device.get(array)[0].copy() for array in (*found, tally.scores)]
 
-        vars(self).pop("classes_", None)
         if isinstance(outcome, Classes):
             self.classes_ = np.unique(y)
+        elif hasattr(self, "classes_"):
+            del self.classes_
         [(self.support_, self.scores_, order, sums)] = self._read(
             table, ensemble, whole, read, groups
         )
