@@ -77,9 +77,7 @@ def selection(method, n_features, counts):
     moving = 8 * n_features * (n_samples + n_resamples) / rate.bytes
     if method == "fisher":  # a sum, and a sum of squares
         work = 2 * cells / rate.arithmetic
-    elif method == "l1svm":  # those, and one gradient
-        work = 3 * cells / rate.arithmetic
-    elif method == "cox":  # the score, the risk set's mean, and the squares about it
+    elif method in ("l1svm", "cox"):  # those, and one gradient
         work = 3 * cells / rate.arithmetic
     elif method in ("relieff", "multisurf"):  # differences once, then distances and scores
         pairs = (rows * (rows - 1) / 2).sum() + n_samples**2 / 2

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from gpufs.backend import Array
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes
 from gpufs.selection.associations import association
 from gpufs.selection.method import Evaluation, Method
+from gpufs.selection.moments import sums_of_squares
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,8 @@ def fisher_scores(batch: Batch) -> Array:
     outcomes, the sums of squares are those of `association`.
     """
     table, xp = batch.table, batch.device.xp
-    between, within, *_ = batch.shared(association)
+    is_classes = isinstance(batch.resamples.outcome, Classes)
+    between, within, *_ = batch.shared(sums_of_squares if is_classes else association)
     flat = within == 0.0
     if not xp.any(flat):
         return table.ungroup(between / within)
