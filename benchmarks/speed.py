@@ -7,8 +7,8 @@
     python benchmarks/speed.py path paths             # the elastic net: alone, and on resamples
 
 The peers are scikit-learn, fast-select (`uv sync --group bench`), Weka 3.6 (Debian's `weka`, and a
-JDK), R's glmnet, and adelie, in the Python that ADELIE_PYTHON names. A row whose peer or table is
-absent is skipped. The exit status is 1 if any answers differ.
+JDK), R's glmnet and survival, and adelie, in the Python that ADELIE_PYTHON names. A row whose peer or
+table is absent is skipped. The exit status is 1 if any answers differ.
 """
 
 import argparse
@@ -24,6 +24,7 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 import speed_jobs as jobs
 import speed_page as page
 import speed_paths as paths
+import speed_score_tests as score_tests
 import speed_selectors as selectors
 import speed_studies as studies
 from speed_common import STUDIES, TALL, Absent, table, table_label
@@ -32,6 +33,7 @@ from speed_floors import rates
 TABLES = ("leukemia", "lung", TALL)
 BATCHED = {
     **{m: partial(selectors.on_resamples, m) for m, c in selectors.CONTESTS.items() if c.goal},
+    "cox_scores": score_tests.cox,
     **{name: partial(studies.every_k, name) for name in studies.PEERS},
     **{f"path:{family}": partial(paths.one_path, family) for family in paths.FAMILIES},
     **{f"paths:{family}": partial(paths.on_resamples, family) for family in paths.FAMILIES},
