@@ -10,6 +10,8 @@ from gpufs.core.table import Table
 from gpufs.selection import METHODS
 from gpufs.selection.ordering import best_first
 
+SOLVED_TO = {"l1svm": 2e-5, "elastic_net": 1e-8}
+
 
 def batch_of(X, y, categorical=None, counts=None, device=None):
     counts = np.ones((1, len(X)), int) if counts is None else np.atleast_2d(counts)
@@ -26,8 +28,8 @@ def ranking(result):
 
 
 def assert_scores(name, actual, expected):
-    """Filters agree to rounding error, and the L1-SVM as far as its tolerance allows."""
-    assert_allclose(actual, expected, rtol=1e-9, atol=2e-5 if name == "l1svm" else 1e-12)
+    """Filters agree to rounding error, and solvers as far as their tolerances allow."""
+    assert_allclose(actual, expected, rtol=1e-9, atol=SOLVED_TO.get(name, 1e-12))
     assert not np.isnan(actual).any()
 
 

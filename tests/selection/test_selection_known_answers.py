@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import slow_selection as slow
 from engine import batch_of, evaluate, ranking
 from numpy.testing import assert_allclose, assert_array_equal
 from tables import random_table
@@ -128,5 +129,6 @@ def test_only_the_last_column_is_informative(name):
 @every_method
 def test_two_samples_and_one_feature(name):
     expected = {"fisher": np.inf, "chi_square": 2, "l1svm": 0}
+    expected["elastic_net"] = slow.elastic_net(column([3, 5]), np.arange(2), [False])[0]
     expected = (expected | {"stable": 0.5, "moderated_f": np.inf, "multisurf": 0}).get(name, 1)
     assert_allclose(evaluate(name, column([3, 5]), np.arange(2)).scores, expected)

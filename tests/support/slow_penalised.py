@@ -50,28 +50,33 @@ def breach(family, X, y, *fit):
 
 
 def elastic_net_weights(Z, y, shares, l1_ratio):
-    """For classes, the weights at each share of the first penalty, by Newton's method."""
+    """For classes, the weights at each share of the first penalty.
+
+    Newton's method moves the nonzero weights, and the one other that most wants to move.
+    """
     n_classes = len(set(y))
     n_outputs = n_classes if n_classes > 2 else 1
     design = np.column_stack([np.ones(len(Z)), Z])
     penalised = np.repeat(np.arange(design.shape[1]) > 0, n_outputs)
     observed = (y[:, None] == np.unique(y))[:, -n_outputs:]
-    first = np.abs(Z.T @ observed).max() / len(y)
     w = np.zeros(len(penalised))
-    for lasso in first * shares:
+    for lasso in np.abs(Z.T @ observed).max() / len(y) * shares:
         ridge = lasso * (1 / l1_ratio - 1) * penalised
         for _ in range(1000):
             residual = loss_and_residual("classes", y, design @ w.reshape(-1, n_outputs))[1]
             pull = (design.T @ residual).ravel() - ridge * w
             signs = penalised * np.where(w != 0, np.sign(w), np.sign(pull))
-            free = np.flatnonzero(~penalised | (w != 0) | (np.abs(pull) > lasso))
-            slopes = (pull - lasso * signs)[free]
-            if np.abs(slopes).max() < 1e-14:
+            slopes, is_free = pull - lasso * signs, ~penalised | (w != 0)
+            wants, unsettled = ~is_free * slopes * signs, np.abs(slopes[is_free]).max()
+            if max(unsettled, wants.max()) < 1e-13:
                 break
+            is_free[wants.argmax()] |= wants.max() > unsettled
+            free = np.flatnonzero(is_free)
             columns, outputs = design[:, free // n_outputs], free % n_outputs
             weighted = columns * (observed - len(y) * residual)[:, outputs]
             hessian = columns.T @ weighted * (outputs[:, None] == outputs) - weighted.T @ weighted
-            w[free] += np.linalg.solve(hessian / len(y) + np.diag(ridge[free] + 1e-9), slopes)
+            step = np.linalg.solve(hessian / len(y) + np.diag(ridge[free] + 1e-9), slopes[free])
+            w[free] += step / max(1, np.abs(step).max())
             w[w * signs < 0] = 0
         else:
             raise AssertionError("The reference did not converge.")
