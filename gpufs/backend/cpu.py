@@ -49,6 +49,12 @@ class CpuDevice(Device):
     def launch(self, kernel: Kernel, n_tasks: int, *args: Any) -> None:
         from gpufs.backend.cpu_compiler import compiled
 
+        if n_tasks == 1 or self.threads == 1:  # a solver's many small launches need no pool
+            own = map_arguments(lambda arg: _one_slot(_plain(arg)), args)
+            run, step = compiled(kernel, own), max(1, n_tasks // 16)
+            for start in range(0, n_tasks, step):  # so that Ctrl-C is heard between them
+                run(start, min(start + step, n_tasks), own)
+            return
         args = map_arguments(_plain, args)
         scratch_bytes = self.scratch_bytes(args)
         workers = max(1, min(self.threads, n_tasks, self.memory // (scratch_bytes + 1)))

@@ -18,7 +18,6 @@ from gpufs.parameters import check_number
 from gpufs.selection.embedded.penalised_fits import in_blocks, standardised_columns
 from gpufs.selection.method import Evaluation, Method
 from gpufs.solvers.penalised.problems import Problems, one_against_rest
-from gpufs.solvers.penalised.standardised import Columns, cell
 from gpufs.solvers.penalised.stretches import Schedule, Solutions
 from gpufs.solvers.penalised.working_set import NotConverged, WorkingSet
 
@@ -68,8 +67,8 @@ class L1SVM(Method):
             solutions = solver.follow(Schedule(lasso, 0 * lasso, self.tol * lasso))
             shape = (len(lasso) // n_each, columns.mean.shape[1])
             out = Solution(device.zeros(shape), device.zeros(shape), device.zeros(shape[:1]))
-            fitted = (solver.problems, solutions, solver.gradients, device.put(lasso[:, -1]))
-            device.launch(_sum_classes, shape[0], columns, *fitted, out)
+            fitted = (solver.problems, solutions, solver.state.predictor, solver.gradients)
+            device.launch(_sum_classes, shape[0], *fitted, device.put(lasso[:, -1]), out)
             return out
 
         try:
@@ -85,9 +84,9 @@ class L1SVM(Method):
 def _sum_classes(
     b: int,
     slot: int,
-    columns: Columns,
     problems: Problems,
     solutions: Solutions,
+    predictor: Array,
     gradients: Array,
     penalty: Array,
     out: Solution,
@@ -100,15 +99,8 @@ def _sum_classes(
             continue
         n_unpenalised, n_active = problems.n_unpenalised[p], solutions.n_active[p, last]
         variables, weights = solutions.variables[p, last], solutions.weights[p, last]
-        mean, scale = columns.mean[problems.resample[p]], columns.scale[problems.resample[p]]
         for i in share(problems.n_rows[p]):
-            decision = 0.0
-            for a in range(n_unpenalised):
-                decision += weights[a] * problems.unpenalised[p, a, i]
-            for a in range(n_unpenalised, n_active):
-                j = variables[a]
-                decision += weights[a] * cell(columns, problems.rows[p, i], j, mean[j], scale[j])
-            slack = max(1 - problems.target[p, i] * decision, 0.0)
+            slack = max(1 - problems.target[p, i] * predictor[p, i], 0.0)
             objective += 0.5 * problems.weight[p, i] * slack * slack / penalty[p]
         for a in share(n_active):
             if a >= n_unpenalised:

@@ -24,10 +24,16 @@ from gpufs.backend.kernels import (
 )
 from gpufs.solvers.penalised.inverse_factor import append, apply_inverse, remove
 from gpufs.solvers.penalised.losses import Loss, curve, differentiate
-from gpufs.solvers.penalised.team_algebra import bar_for, largest, largest_size, own_dot
+from gpufs.solvers.penalised.team_algebra import (
+    bar_for,
+    combine_rows,
+    largest,
+    largest_size,
+    own_dot,
+)
 
 MOST_FACTORED = 512  # variables in a Hessian
-FEW = 64  # variables, whose Hessian always pays
+FEW = 128  # variables, whose Hessian always pays
 LEAST_PIVOT = 1e-10  # as a share of the diagonal: a variable that others explain gets this much
 ROUNDING = 2.0**-52
 ROUGH = 0.01  # of the penalty: a breach at which it is worth looking for further variables
@@ -86,6 +92,9 @@ class Progress(NamedTuple):
 
 @routine
 def predict(loss: Loss, pool: Pool, weights: Array, n_active: int, out: Array) -> None:
+    if loss.n_outputs == 1:
+        combine_rows(pool.Z, weights, n_active, loss.n_rows, out[0])
+        return
     sync()
     for k in range(loss.n_outputs):
         fill(out[k], 0.0, loss.n_rows)
@@ -163,7 +172,7 @@ def minimise(
 def _hessian_pays(loss: Loss, n_active: int) -> bool:
     """With far fewer variables than rows, or far more, conjugate gradients do well unaided."""
     n_cells = loss.n_rows * loss.n_outputs
-    return n_active <= FEW or n_cells <= 4 * n_active <= min(12 * n_cells, 4 * MOST_FACTORED)
+    return n_active <= FEW or n_cells // 2 <= n_active <= min(3 * n_cells, MOST_FACTORED)
 
 
 @routine

@@ -8,13 +8,13 @@ import math
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import add_scaled, dot, routine, share, store, sync
-from gpufs.solvers.penalised.team_algebra import multiply, multiply_transposed
+from gpufs.solvers.penalised.team_algebra import combine_rows, multiply
 
 
 @routine
 def apply_inverse(W: Array, size: int, vector: Array, spare: Array, out: Array) -> None:
     multiply(W, vector, size, spare)
-    multiply_transposed(W, spare, size, out)
+    combine_rows(W, spare, size, size, out)
 
 
 @routine
@@ -42,7 +42,7 @@ def remove(W: Array, size: int, gone: int, mirror: Array, spare: Array) -> None:
     length = math.sqrt(dot(mirror, mirror, size))
     half_square = length * (length + abs(mirror[last]))
     store(mirror, last, mirror[last] + math.copysign(length, mirror[last]))
-    multiply_transposed(W, mirror, size, spare)
+    combine_rows(W, mirror, size, size, spare)
     for a in range(last):
         add_scaled(W[a], -mirror[a] / half_square, spare, size)
     sync()

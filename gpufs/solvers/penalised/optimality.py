@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import (
+    add_scaled,
     fill,
     finite_routine,
     leader,
     routine,
     share,
+    store,
     sync,
     team_kernel,
     team_min,
@@ -73,10 +75,14 @@ def review(
     solutions: Solutions,
     products: Products,
     n_candidates: int,
+    goes_on: bool,
     gradients: Array,
     work: Workspace,
 ) -> None:
-    """`gradients` receives the size of each column's largest at the last step."""
+    """`gradients` receives the size of each column's largest at the last step.
+
+    A problem that is done gets a new pool only if it `goes_on` to another schedule.
+    """
     p = stretch.problem[task]
     if state.status[p] != OPEN:
         return
@@ -121,6 +127,9 @@ def review(
     if is_done:
         unit = schedule.lasso[p, n_steps - 1] + schedule.ridge[p, n_steps - 1]
         _keep_sizes(scale, unit, n_outputs, products.cells[task], gradients[p])
+        if not goes_on:
+            store(state.status, p, SOLVED)
+            return
     start = first + min(n_good, length - 1)
     n_active = solutions.n_active[p, start]
     for a in share(n_active):
@@ -129,7 +138,7 @@ def review(
         if a >= n_unpenalised:
             promise[solutions.variables[p, start, a]] = SKIPPED
     sync()
-    most = max(n_candidates * n_outputs, n_active)
+    most = max(n_candidates * n_outputs, n_active, len(rows) // 2)
     bar = bar_for(promise, most, 0.0, highest * (1 + length - n_good))
     candidates = state.variables[p, n_active : n_active + most]
     n_chosen = list_above(promise, bar, candidates, work.counts[slot])
@@ -152,11 +161,15 @@ def _correct(columns: Columns, own: Checked, cells: Array, gaps: Array) -> None:
     n_complete = len(mean) - gaps.shape[2]
     for anchor in range(len(cells)):
         for k in range(own.n_outputs):
+            residual, total = own.residuals[anchor * (len(own.residuals) - 1), k], 0.0
+            for i in share(len(own.rows)):
+                total += residual[i]
+            add_scaled(cells[anchor, k], -team_sum(total), mean, len(mean))
+            sync()
             gappy, gappy_mean = cells[anchor, k, n_complete:], mean[n_complete:]
             for j in share(len(gappy)):
                 gappy[j] += gappy_mean[j] * gaps[anchor, k, j]
             sync()
-            residual = own.residuals[anchor * (len(own.residuals) - 1), k]
             for j in share(len(mean) if columns.any_far[own.resample] else 0):
                 if abs(mean[j]) * scale[j] > FAR:
                     total = 0.0

@@ -7,11 +7,14 @@ and its number is `output * n_columns + column`.
 import math
 from typing import NamedTuple
 
-from gpufs.backend import Array
-from gpufs.backend.kernels import at, routine, share, store, sync, team_kernel, team_sum
+from gpufs.backend import Array, Device
+from gpufs.backend.kernels import add_scaled, at, routine, share, store, sync, team_kernel, team_sum
 from gpufs.core.table import DenseTable
+from gpufs.solvers.penalised.problems import VECTOR
 
 FAR = 1e4  # standard deviations from 0, beyond which a product with raw cells loses too many digits
+FEW_ROWS = 2
+SPANS = 4  # of the device's, in one task of a product
 
 
 class Columns(NamedTuple):
@@ -39,6 +42,26 @@ def by_column(columns: Columns, table: DenseTable) -> Columns:
     """The same, on a transposed copy of the cells, from which columns are quicker to gather."""
     cells = table.device.xp.reshape(table.design.T, (-1,))
     return columns._replace(cells=cells, row_stride=1, column_stride=table.n_samples)
+
+
+def product(device: Device, weights: Array, matrix: Array) -> Array:
+    """`weights @ matrix`. For a few rows of weights, a library would take longer to arrange the
+    matrix than to multiply, and could not pass over the samples of weight 0."""
+    n_rows, n_columns = weights.shape[0], matrix.shape[1]
+    if n_rows > FEW_ROWS or n_columns == 0:
+        return weights @ matrix
+    out, width = device.zeros((n_rows, n_columns)), SPANS * device.span
+    device.launch(_multiply_few, -(-n_columns // width), weights, matrix, width, out)
+    return out
+
+
+@team_kernel
+def _multiply_few(task: int, slot: int, weights: Array, X: Array, width: int, out: Array) -> None:
+    lo, hi = task * width, min((task + 1) * width, X.shape[1])
+    for i in range(len(X)):
+        for m in range(len(weights)):
+            if weights[m, i] != 0:
+                add_scaled(out[m, lo:hi], weights[m, i], X[i, lo:hi], hi - lo)
 
 
 @team_kernel
@@ -71,13 +94,23 @@ def gather(
     columns: Columns, resample: int, rows: Array, variables: Array, Z: Array, outputs: Array
 ) -> None:
     """Give each variable a row of `Z`, with its standardised cells, and a place in `outputs`."""
-    n_columns = columns.mean.shape[1]
+    mean, scale, n_columns = columns.mean[resample], columns.scale[resample], columns.mean.shape[1]
     sync()
     for a in share(len(variables)):
         outputs[a] = variables[a] // n_columns
-    for a in range(len(variables)):
-        column, z = variables[a] % n_columns, Z[a]
-        mean, scale = columns.mean[resample, column], columns.scale[resample, column]
-        for i in share(len(rows)):
-            z[i] = cell(columns, rows[i], column, mean, scale)
+    sync()
+    if columns.row_stride == 1:
+        for a in range(len(variables)):
+            column, z = variables[a] - outputs[a] * n_columns, Z[a]
+            centre, factor = mean[column], scale[column]
+            for i in share(len(rows)):
+                z[i] = cell(columns, rows[i], column, centre, factor)
+    else:  # a few rows at a time, each of which is read from left to right
+        for lo in range(0, len(rows), VECTOR):
+            some = rows[lo:]
+            for a in share(len(variables)):
+                column, z = variables[a] - outputs[a] * n_columns, Z[a, lo:]
+                centre, factor = mean[column], scale[column]
+                for i in range(VECTOR):
+                    z[i] = cell(columns, some[i], column, centre, factor)
     sync()

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import leader, routine, share, store, sync, team_kernel, team_sum
+from gpufs.backend.kernels import leader, routine, share, store, team_kernel
 from gpufs.solvers.penalised.active_set import (
     Penalty,
     Point,
@@ -40,6 +40,7 @@ class State(NamedTuple):
     pool_size: Array
     variables: Array  # (n_problems, room) int64, in the order of a `Pool`
     weights: Array  # (n_problems, capacity): where the active ones start from
+    predictor: Array  # (n_problems, most_rows): of the first output, at the latest solution
 
 
 class Solutions(NamedTuple):
@@ -126,8 +127,13 @@ def advance(
         for a in share(n_active):
             solutions.variables[p, step, a] = pool.variable[a]
             solutions.weights[p, step, a] = pool.weight[a]
-        _keep_residual(loss, point.residual, lasso + ridge, stretch.residuals[task, offset])
+        for k in range(n_outputs):
+            kept, unit = stretch.residuals[task, offset, k], 1 / (lasso + ridge)
+            for i in share(n_rows):
+                kept[i] = point.residual[k, i] * unit
 
+    for i in share(n_rows):
+        state.predictor[p, i] = point.predictor[0, i]
     for anchor in range(stretch.anchors.shape[1]):
         for k in range(n_outputs):
             residual = stretch.residuals[task, anchor * (length - 1), k]
@@ -150,16 +156,3 @@ def _fill_pool(problems: Problems, state: State, p: int, pool: Pool) -> None:
         weight = state.weights[p, a] if a < state.n_active[p] else 0.0
         pool.variable[a], pool.weight[a] = state.variables[p, a], weight
         pool.sign[a] = 0.0 if a < pool.n_unpenalised else math.copysign(1.0, weight)
-
-
-@routine
-def _keep_residual(loss: Loss, residual: Array, unit: float, out: Array) -> None:
-    """Centred. That changes no product with a standardised column, and lets raw cells serve."""
-    for k in range(loss.n_outputs):
-        total = 0.0
-        for i in share(loss.n_rows):
-            total += residual[k, i]
-        total = team_sum(total)
-        for i in share(loss.n_rows):
-            out[k, i] = (residual[k, i] - total * loss.weight[i]) / unit
-    sync()

@@ -42,12 +42,17 @@ def multiply(matrix: Array, vector: Array, size: int, out: Array) -> None:
 
 
 @routine
-def multiply_transposed(matrix: Array, vector: Array, size: int, out: Array) -> None:
-    """`vector @ matrix`, for the first `size` rows and columns."""
+def combine_rows(matrix: Array, vector: Array, n_rows: int, width: int, out: Array) -> None:
+    """`vector @ matrix`, for its first rows and columns. Four rows are added at a time."""
     sync()
-    fill(out, 0.0, size)
-    for a in range(size):
-        add_scaled(out, vector[a], matrix[a], size)
+    fill(out, 0.0, width)
+    for a in range(0, n_rows - 3, 4):
+        x0, x1, x2, x3 = matrix[a], matrix[a + 1], matrix[a + 2], matrix[a + 3]
+        w0, w1, w2, w3 = vector[a], vector[a + 1], vector[a + 2], vector[a + 3]
+        for i in share(width):
+            out[i] += w0 * x0[i] + w1 * x1[i] + w2 * x2[i] + w3 * x3[i]
+    for a in range(n_rows - n_rows % 4, n_rows):
+        add_scaled(out, vector[a], matrix[a], width)
     sync()
 
 

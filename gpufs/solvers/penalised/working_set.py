@@ -18,7 +18,7 @@ from gpufs.solvers.penalised.active_set import MOST_FACTORED
 from gpufs.solvers.penalised.losses import CURVATURE_ROWS
 from gpufs.solvers.penalised.optimality import Products, review
 from gpufs.solvers.penalised.problems import VECTOR, Problems
-from gpufs.solvers.penalised.standardised import Columns, by_column
+from gpufs.solvers.penalised.standardised import Columns, by_column, product
 from gpufs.solvers.penalised.stretches import (
     FULL,
     SOLVED,
@@ -32,11 +32,11 @@ from gpufs.solvers.penalised.stretches import (
 from gpufs.solvers.penalised.team_algebra import N_CHUNKS
 
 STRETCH = 15  # steps that one round tries
-N_CANDIDATES = 192  # in a pool, for each output; or as many as are active
+N_CANDIDATES = 192  # in a pool, for each output; or as many as are active, or half the rows
 N_DOUBTFUL = 32  # variables that are checked at a time
 PROHIBITIVE = 16.0  # a penalty far above any gradient of a mean loss in a standardised column
 NULL_TOLERANCE = 1e-11  # of the fit without a penalised variable
-TRANSPOSING = 4  # visits to each column, from which a transposed copy of the table pays
+TRANSPOSING = 8  # visits to each column, from which a transposed copy of the table pays
 MOST_SETBACKS = 1000  # rounds beyond one for each step
 
 
@@ -73,13 +73,17 @@ class WorkingSet:
             pool_size=device.put(self.n_unpenalised.copy()),
             variables=device.zeros((self.n_problems, self._room), "int64"),
             weights=device.zeros((self.n_problems, self._capacity)),
+            predictor=device.zeros(problems.rows.shape),
         )
         self.gradients = device.zeros((self.n_problems, self._n_columns))
         ones = np.ones((self.n_problems, 1))
-        self.follow(Schedule(PROHIBITIVE * ones, 0 * ones, NULL_TOLERANCE * ones))
+        self.follow(Schedule(PROHIBITIVE * ones, 0 * ones, NULL_TOLERANCE * ones), goes_on=True)
 
-    def follow(self, schedule: Schedule) -> Solutions:
-        """The solutions at these penalties, which are on the host and should fall."""
+    def follow(self, schedule: Schedule, goes_on: bool = False) -> Solutions:
+        """The solutions at these penalties, which are on the host and should fall.
+
+        It is the solver's last work, unless it `goes_on`.
+        """
         device, n_steps = self.device, schedule.lasso.shape[1]
         schedule = Schedule._make(map(device.put, schedule))
         shape = (self.n_problems, n_steps, self._capacity)
@@ -88,13 +92,17 @@ class WorkingSet:
         )
         self.state = self.state._replace(n_steps_done=device.zeros((self.n_problems,), "int64"))
         still_open = self._fitted
-        n_gathered = len(still_open) * self.n_candidates * (n_steps // STRETCH)
-        if self.columns.row_stride > 1 and n_gathered > TRANSPOSING * self._n_columns:
+        n_gathered = len(still_open) * self.n_candidates * (2 + n_steps // STRETCH)
+        if (
+            self.columns.row_stride > 1
+            and not goes_on
+            and n_gathered > TRANSPOSING * self._n_columns
+        ):
             self.columns = by_column(self.columns, self.table)
         for _ in range(n_steps + MOST_SETBACKS):
             if not len(still_open):
                 return solutions
-            self._round(still_open, schedule, solutions)
+            self._round(still_open, schedule, solutions, goes_on)
             status = device.get(self.state.status)[still_open]
             if STUCK in status:
                 break
@@ -103,7 +111,9 @@ class WorkingSet:
             still_open = still_open[status != SOLVED]
         raise NotConverged
 
-    def _round(self, still_open: np.ndarray, schedule: Schedule, solutions: Solutions) -> None:
+    def _round(
+        self, still_open: np.ndarray, schedule: Schedule, solutions: Solutions, goes_on: bool
+    ) -> None:
         device, n_tasks = self.device, len(still_open)
         length = min(STRETCH, schedule.lasso.shape[1])
         n_outputs, n_rows, room = self._most_outputs, self._most_rows, self._room
@@ -132,14 +142,14 @@ class WorkingSet:
         )
         products = self._products(stretch.anchors)
         device.launch(
-            review, n_tasks, *shared, products, self.n_candidates, self.gradients, checking
+            review, n_tasks, *shared, products, self.n_candidates, goes_on, self.gradients, checking
         )
 
     def _products(self, anchors: Array) -> Products:
         xp = self.device.xp
         flat = xp.reshape(anchors, (-1, anchors.shape[-1]))
         return Products._make(
-            xp.reshape(flat @ matrix, (*anchors.shape[:-1], matrix.shape[1]))
+            xp.reshape(product(self.device, flat, matrix), (*anchors.shape[:-1], matrix.shape[1]))
             for matrix in self._filled_and_gaps
         )
 
@@ -179,7 +189,7 @@ class WorkingSet:
 
 def first_capacity(problems: Problems) -> int:
     """For active variables. A lasso has no more than there are rows, for each output."""
-    return max(1, int(problems.n_outputs.max())) * min(problems.rows.shape[1] + 16, 512)
+    return max(1, int(problems.n_outputs.max())) * (problems.rows.shape[1] + 16)
 
 
 def _padded(width: int) -> int:
@@ -189,5 +199,7 @@ def _padded(width: int) -> int:
 
 def bytes_per_problem(problems: Problems, n_columns: int, n_steps: int) -> float:
     """Roughly, for its products, its gradients and its solutions."""
-    n_products = min(n_steps, 2) * max(1, int(problems.n_outputs.max()))
-    return 8 * n_columns * (n_products + 2) + 12 * (n_steps + 3) * first_capacity(problems)
+    n_outputs = max(1, int(problems.n_outputs.max()))
+    n_products = min(n_steps, 2) * n_outputs
+    capacity = min(first_capacity(problems), n_outputs * n_columns)
+    return 8 * n_columns * (n_products + 2) + 12 * (n_steps + 3) * capacity
