@@ -1,4 +1,4 @@
-"""glmnet's objective and its optimality conditions, written out plainly."""
+"""Problems for the elastic net, with its objective and optimality conditions written plainly."""
 
 import numpy as np
 from scipy.special import log_softmax
@@ -8,6 +8,20 @@ def survival(time, event):
     y = np.empty(len(time), [("event", bool), ("time", float)])
     y["event"], y["time"] = event, time
     return y
+
+
+def random_problem(seed, family, n_samples, n_features):
+    """Correlated columns, an outcome that the first two predict, and its strata. Times tie."""
+    rng = np.random.default_rng(seed)
+    Z = rng.normal(size=(n_samples, n_features)) + 0.5 * rng.normal(size=(n_samples, 1))
+    X = Z * rng.uniform(0.5, 4, n_features) + rng.normal(0, 3, n_features)
+    signal = 1.5 * (Z[:, 0] - Z[:, 1]) + rng.normal(size=n_samples)
+    ranks = signal.argsort().argsort()
+    classes = ranks * (3 if family == "multinomial" else 2) // n_samples
+    if family == "cox":
+        event = rng.random(n_samples) < 0.7
+        return X, survival((n_samples - 1 - ranks) // 3, event), event
+    return X, 2 + signal if family == "gaussian" else classes, classes
 
 
 def loss_and_residual(family, y, predictor):
