@@ -36,8 +36,10 @@ def load(
     samples: str | Path | None = None,
     groups: str | None = None,
     batch: str | None = None,
+    covariates: Names = None,
     categorical: Names = None,
     drop: Names = None,
+    keep: Names = None,
     classes: Names = None,
     orientation: str | None = None,
     decimal: str | None = None,
@@ -56,13 +58,19 @@ def load(
         NumPy variable, or an AnnData layer.
     label, groups, batch : str
         The column, row or annotation with each sample's class, group and batch. The label
-        defaults to the format's own class, or to the one named class or label.
+        defaults to the format's own class, or to the one named class or label. Groups and
+        batches are looked for among the columns that are no features.
+    covariates : names
+        Columns of the sheet or the table. Features are chosen and tested for what they add to
+        these. The default is age and sex, if they predict the label; ``[]`` declines that.
     samples : str or Path
         A sample sheet, which is joined by id, or a CLS file.
     categorical : names, or "all"
         Features to treat as categories although they hold numbers.
     drop : names
         Features or samples to leave out.
+    keep : names
+        Columns to use as features although they would be set aside.
     classes : names
         The classes to keep.
     orientation : "samples_in_rows" or "samples_in_columns"
@@ -91,7 +99,9 @@ def load(
         orientation=orientation,
         decimal=decimal,
         categorical=as_list(categorical),
+        covariates=None if covariates is None else as_list(covariates),
         drop=as_list(drop),
+        keep=as_list(keep),
         classes=as_list(classes),
     )
     if not isinstance(source, str | os.PathLike):
@@ -114,7 +124,7 @@ def load(
     else:
         data = load_fetched(name, download)
     with naming(name):
-        if request.categorical or request.drop or request.classes:
+        if request.categorical or request.drop or request.classes or request.covariates:
             data = _adjusted(data, request)
         return transformed(data)
 
@@ -184,7 +194,7 @@ def _adjusted(data: Dataset, request: Request) -> Dataset:
         nominal=set(np.flatnonzero(data.categorical).tolist()),
         typed=True,
     )
-    adjusted = assemble(contents, request, None, data.name)
+    adjusted = assemble(contents, replace(request, curated=True), None, data.name)
     adjusted.citation, adjusted.notes = data.citation, data.notes + adjusted.notes[1:]
     if data.relevant is not None:
         adjusted.relevant = np.delete(data.relevant, list(contents.aside))

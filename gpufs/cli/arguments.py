@@ -10,7 +10,7 @@ from gpufs.errors import InputError
 from gpufs.study.settings import Settings
 
 TEXT_KEYS = {key.name for key in fields(Settings) if key.metadata.get("text")}
-LIST_KEYS = {"data", "categorical", "drop", "classes"}
+LIST_KEYS = {"data", "covariates", "categorical", "drop", "keep", "classes"}
 SWEEP_FLAGS = ("-m", "--multirun")
 HYDRA_FLAGS = ("--cfg", "-c", "--resolve", "--config-dir", "-cd", "--info", "-i", "--hydra-help")
 

@@ -1,7 +1,7 @@
 """The labelled table that every study starts from."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,12 @@ from gpufs.data.checks import (
 from gpufs.data.contents import Annotation
 from gpufs.data.formats.frames import frame_contents
 from gpufs.data.infer.classes import respelled
-from gpufs.data.infer.identifiers import best_names, set_ids_aside, set_other_labels_aside
+from gpufs.data.infer.columns.covariate_frames import given_covariates
+from gpufs.data.infer.columns.roles import Design, assign_roles
+from gpufs.data.infer.columns.units_and_runs import Partition
+from gpufs.data.infer.identifiers import all_differ, best_names, set_ids_aside
 from gpufs.data.limits import check_size
+from gpufs.data.pairing import paired
 from gpufs.data.request import Reading, Request
 from gpufs.data.text_cells import number_text
 from gpufs.errors import InputError
@@ -42,8 +46,9 @@ class Dataset:
         a sparse matrix, or as a DataFrame or an array of objects, which are read as a file of
         the same table would be. What is given is never modified.
     y : (n_samples,)
-        The labels, paired with the rows by position. Spellings such as Tumor and tumor are
-        merged, as they are in groups and batches.
+        The labels. A Series is paired with the samples by id, if its index has theirs, and all
+        else by position. Spellings such as Tumor and tumor are merged. The same goes for groups,
+        batches and covariates.
     feature_names, sample_names : arrays of unique str
     symbols : array of str, or None
         Each feature's gene symbol or "", where the file gave them.
@@ -52,12 +57,17 @@ class Dataset:
     levels : dict of int to list of str
         For each categorical column, by position, what its codes stand for.
     groups : (n_samples,) or None
-        Samples of one group, such as a patient, are never split.
+        Samples of one group, such as a patient, are never split. May be given as the name of a
+        DataFrame's column, as may `batch`. By default both are looked for among those columns.
     batch : (n_samples,) or None
         Where or when each sample was measured. Labels are permuted only within a batch.
     covariates : DataFrame or None
         A column for each, with a row for each sample in order. Features are chosen and tested for
         what they add to these. Numbers are float64 and categories are str, with NaN for unknown.
+        May be given as a Series, an array, or names of the table's columns. The default is a
+        DataFrame's age and sex, if they lie among genes and predict the label; [] declines that.
+    keep, drop : names
+        Columns of a DataFrame to use as features although they would be set aside, and to ignore.
     name, citation : str
     relevant : (n_features,) bool or None
         The features that truly determine the label, where they are known.
@@ -78,13 +88,15 @@ class Dataset:
     groups: np.ndarray | None = None
     batch: np.ndarray | None = None
     covariates: pd.DataFrame | None = None
+    keep: InitVar[Any] = None
+    drop: InitVar[Any] = None
     name: str = "data"
     relevant: np.ndarray | None = None
     citation: str = ""
     notes: list[str] = field(default_factory=list)
     reading: Reading = field(default_factory=Reading)
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, keep: Any, drop: Any) -> None:
         self.notes = encoding.as_list(self.notes)
         X = self.X if isinstance(self.X, pd.DataFrame) else as_matrix(self.X)
         _check_not_empty(*X.shape)
@@ -94,21 +106,37 @@ class Dataset:
         self.categorical = encoding.column_mask(self.categorical, self.feature_names)
         if self.relevant is not None:
             self.relevant = encoding.column_mask(self.relevant, self.feature_names)
+        request = self._request(len(X), keep, drop)
+        names_columns = any([request.groups, request.batch, request.covariates, request.drop])
         if isinstance(X, pd.DataFrame):
-            self._read_frame(X)
-        elif X.dtype.kind in "fiub":
+            self._read_frame(X, request, [X.index])
+        elif X.dtype.kind in "fiub" and not names_columns:
             self._read_numbers(X)
         else:
-            self._read_frame(pd.DataFrame(X, dtype=object if X.dtype.kind in "OUST" else None))
+            frame = pd.DataFrame(X, dtype=object if X.dtype.kind in "OUST" else None)
+            self._read_frame(frame, request, [])
         check_finite(self.X, self.sample_names, self.feature_names)
-        self.y = self._per_sample(self.y, "label")
-        encode_labels(self.y)  # for its checks
-        if self.groups is not None:
-            self.groups = self._per_sample(self.groups, "group")
-        if self.batch is not None:
-            self.batch = self._per_sample(self.batch, "batch name")
+
+    def _request(self, n_samples: int, keep: Any, drop: Any) -> Request:
+        """The columns that are named. Each name is taken out of the field that will hold values."""
+        groups, batch = (own if isinstance(own, str) else None for own in (self.groups, self.batch))
+        self.groups = self.groups if groups is None else None
+        self.batch = self.batch if batch is None else None
+        covariates = None
+        if _are_names(self.covariates, self.feature_names, n_samples):
+            covariates, self.covariates = encoding.as_list(self.covariates), None
+        return Request(
+            "",  # the label is given apart, so no column is spared as the label
+            groups,
+            batch,
+            covariates=covariates,
+            categorical=self.feature_names[self.categorical].tolist(),
+            keep=encoding.as_list(keep),
+            drop=encoding.as_list(drop),
+        )
 
     def _read_numbers(self, X: np.ndarray) -> None:
+        ids = [] if self.sample_names is None else [pd.Index(self.sample_names)]
         self.sample_names = checked_sample_names(self.sample_names, len(X))
         self.X = np.array(X, dtype=float, order="C", copy=bool(self.categorical.any()) or None)
         given, self.levels = self.levels, {}
@@ -116,22 +144,37 @@ class Dataset:
             self.levels[j] = self._code_numbers(
                 j, given.get(j, _TRUTH if X.dtype == bool else None)
             )
+        self._read_samples(ids)
 
-    def _read_frame(self, frame: pd.DataFrame) -> None:
-        """Read it as a file of the same table is read, with its ids set aside."""
+    def _read_frame(self, frame: pd.DataFrame, request: Request, ids: list[pd.Index]) -> None:
+        """Read it as a file of the same table is read. `ids` has any index that the user gave."""
         contents = frame_contents(frame, self.feature_names.tolist())
-        marked = self.categorical
-        no_label = ""  # it is given apart, so no column is spared as the label
-        set_ids_aside(contents, Request(no_label, categorical=self.feature_names[marked].tolist()))
-        set_other_labels_aside(contents, marked)
-        kept = contents.kept_columns()
-        _check_not_empty(len(frame), len(kept), contents.notes)
+        contents.aside.update(np.flatnonzero(encoding.column_mask(request.drop, contents.columns)))
+        set_ids_aside(contents, request)
+        _check_not_empty(len(frame), len(contents.kept_columns()), contents.notes)
+        ids = ids + [pd.Index(own.texts) for own in contents.annotations if all_differ(own.texts)]
         if self.sample_names is None:
             self.sample_names = _sample_names(frame.index, contents.annotations)
+        else:
+            ids.append(pd.Index(self.sample_names))
         self.sample_names = checked_sample_names(self.sample_names, len(frame))
         contents.sample_names = self.sample_names.tolist()
+        self._read_samples(ids)
 
-        self.X, self.categorical = encoding.encode_features(contents, kept, marked[kept])
+        groups, batch = (
+            None if own is None else Partition(own) for own in (self.groups, self.batch)
+        )
+        design = Design(groups, batch, self.covariates)
+        roles = assign_roles(contents, request, self.y, self.categorical, design)
+        kept, found = roles.columns, roles.reading
+        _check_not_empty(len(frame), len(kept), contents.notes)
+        self.X, self.categorical = roles.X, roles.categorical
+        if groups is None:
+            self.groups = self._per_sample(roles.design.group_values, "group", [])
+        if batch is None:
+            self.batch = self._per_sample(roles.design.batch_values, "batch name", [])
+        self.covariates = roles.design.covariates
+        self.reading = replace(self.reading, groups=found.groups, batch=found.batch)
         given, self.levels = self.levels, {}
         for j in np.flatnonzero(self.categorical).tolist():
             self.levels[j] = contents.levels.get(j) or self._code_numbers(j, given.get(kept[j]))
@@ -147,12 +190,25 @@ class Dataset:
             return [number_text(number) for number in numbers.tolist()]
         return [meanings[int(number)] for number in numbers]
 
-    def _per_sample(self, values: Any, what: str) -> np.ndarray:
-        vector = as_vector(values, f"{what}s")
-        if len(vector) != len(self.X):
-            turned = len(vector) == self.X.shape[1]
+    def _read_samples(self, ids: list[pd.Index]) -> None:
+        """The labels, and whatever else is given for each sample."""
+        self.y = self._per_sample(np.array(None) if self.y is None else self.y, "label", ids)
+        encode_labels(self.y)  # for its checks
+        self.groups = self._per_sample(self.groups, "group", ids)
+        self.batch = self._per_sample(self.batch, "batch name", ids)
+        if self.covariates is not None:
+            given = paired(self.covariates, ids, "covariates", self.notes)
+            self.covariates = given_covariates(given, self.sample_names)
+
+    def _per_sample(self, values: Any, what: str, ids: list[pd.Index]) -> Any:
+        if values is None:
+            return None
+        vector = as_vector(paired(values, ids, f"{what}s", self.notes), f"{what}s")
+        n_samples = len(self.sample_names)
+        if len(vector) != n_samples:
+            turned = len(vector) == len(self.feature_names)
             raise InputError(
-                f"There are {len(vector)} {what}s for {len(self.X)} samples. "
+                f"There are {len(vector)} {what}s for {n_samples} samples. "
                 + ("Transpose X, so that samples are rows." if turned else "Give one for each.")
             )
         vector = respelled(vector, what, self.notes)
@@ -174,6 +230,8 @@ class Dataset:
             lines.append(f"Groups: {len(np.unique(self.groups))}")
         if self.batch is not None:
             lines.append(f"Batches: {class_counts(self.batch)}")
+        if self.covariates is not None:
+            lines.append(f"Covariates: {listing(self.covariates.columns)}")
         return "\n  ".join(lines + self.notes)
 
     def __repr__(self) -> str:
@@ -186,6 +244,14 @@ def _check_not_empty(n_samples: int, n_features: int, notes: Sequence[str] = ())
             f"The table has {counted(n_samples, 'sample')} and {counted(n_features, 'feature')}."
         )
         raise InputError(" ".join([shape, *notes, "There is nothing to select from."]))
+
+
+def _are_names(given: Any, columns: np.ndarray, n_samples: int) -> bool:
+    """Whether `given` names columns, and is not a category for each sample."""
+    if not isinstance(given, list | tuple | pd.Index):
+        return isinstance(given, str)
+    are_texts = all(isinstance(entry, str) for entry in given)
+    return are_texts and (len(given) != n_samples or set(given) <= set(columns))
 
 
 def _sample_names(index: pd.Index, ids: list[Annotation]) -> Any:

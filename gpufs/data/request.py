@@ -47,12 +47,17 @@ class Reading:
         The features that the user called categorical.
     drop : list of str
         The columns that were no features. It names no sample.
+    groups, batch : str or None
+        The columns that the groups and the batches came from, whether named or found. Where
+        several were combined, it is the first.
     """
 
     label: str | None = None
     decimal: str | None = None
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
+    groups: str | None = None
+    batch: str | None = None
 
 
 @dataclass
@@ -65,6 +70,8 @@ class Request:
     _: KW_ONLY
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    covariates: list[str] | None = None  # None asks for the default ones
     classes: list[str] = field(default_factory=list)
     orientation: str | None = None
     decimal: str | None = None
@@ -73,6 +80,7 @@ class Request:
     known: KnownFeatures | None = None  # the file holds new samples for a model of these features
     usual_decimal: str | None = None  # the mark that was given for that model's training table
     labelled: bool = True  # a label is wanted
+    curated: bool = False  # a built-in set, all of whose columns are features
 
     def __post_init__(self) -> None:
         self.label, self.groups, self.batch = (
@@ -81,6 +89,9 @@ class Request:
         self.categorical, self.drop, self.classes = (
             [str(name) for name in names] for names in (self.categorical, self.drop, self.classes)
         )
+        self.keep = [str(name) for name in self.keep]
+        if self.covariates is not None:
+            self.covariates = [str(name) for name in self.covariates]
         self.orientation = _chosen("orientation", self.orientation, _ORIENTATIONS)
         self.decimal = _chosen("decimal mark", self.decimal, _DECIMALS)
         self.usual_decimal = _chosen("decimal mark", self.usual_decimal, _DECIMALS)
@@ -93,6 +104,10 @@ class Request:
     def roles(self) -> set[str]:
         """The folded names of the rows or columns that may hold the label, groups or batch."""
         return {fold(name) for name in [*self.label_names, self.groups, self.batch] if name}
+
+    def keeps(self, name: str) -> bool:
+        """Whether the user wants this column as a feature, whatever it looks like."""
+        return fold(name) in map(fold, self.keep)
 
     def keeps_spelling(self, place: int, name: str) -> bool:
         """Whether this column may hold names, whose spelling must survive: 007 is not 7."""

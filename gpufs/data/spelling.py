@@ -14,7 +14,7 @@ SAMPLE_ID = re.compile(
     rf"{_SUFFIX}?|(?:case|cell|row|record|array|run){_SUFFIX}|.+[ .-]id|id|iid|fid|name"
     r"|index|rowname|barcode|accession|unnamed: 0|\.\.\.1|#|no"
 )
-PERSON = re.compile(rf"(?:patient|subject|participant|donor|individual){_SUFFIX}?")
+TOTAL = re.compile(r"(?:grand )?totals?:?|sum|average")
 FEATURE_ID = re.compile(
     r"#?(?:gene|probe|probe[ .]?set|transcript|feature|protein|otu|snp|clone|entrez|ensembl)s?"
     rf"(?:[ .]?gene)?{_SUFFIX}*|id[ .]ref"

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from gpufs.backend import to_host
 from gpufs.core.resamples import RESAMPLINGS, Purpose, Resamples, Units, stream
 from gpufs.data.checks import as_vector, check_present
+from gpufs.data.pairing import check_same_order
 from gpufs.errors import InputError
 from gpufs.parameters import check_choice, check_whole
 from gpufs.selection.ensemble.bagging import Ensemble
@@ -33,6 +34,7 @@ class Resampled(Selector):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """With `groups`, such as each sample's patient, bags draw whole groups."""
         if groups is not None:
+            check_same_order(X, groups, "groups")
             groups = as_vector(to_host(groups), "groups")
             check_present(groups, "group")
         return self._fit(X, y, groups)

@@ -13,6 +13,7 @@ from gpufs.core.table import Table
 from gpufs.data import encode_frame, encode_labels
 from gpufs.data.encoding import column_mask
 from gpufs.data.limits import check_size
+from gpufs.data.pairing import check_same_order
 from gpufs.errors import InputError, warn
 from gpufs.phrases import shown
 
@@ -70,6 +71,7 @@ def as_labels(X: Any, y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
     """The classes, and each sample's code."""
     if y is None:
         raise InputError("A selector requires y to be passed, but the target y is None.")
+    check_same_order(X, y, "y")
     indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)
     if indexed and len(X) == len(y) and not X.index.equals(y.index):
         warn("X and y have different indexes. Their rows are paired by position, not by index.")

@@ -74,8 +74,12 @@ class Settings:
     samples: Any = _text_key(DATA, None, "a sample sheet, joined by sample id")
     groups: Any = _text_key(DATA, None, "a column, such as patient, whose groups are never split")
     batch: Any = _text_key(DATA, None, "a column within whose batches labels are shuffled")
+    covariates: Any = _text_key(
+        DATA, None, "columns that features must add to; by default age and sex, or [] for none"
+    )
     categorical: Any = _text_key(DATA, None, "features to treat as categories, or all")
     drop: Any = _text_key(DATA, None, "features or samples to leave out")
+    keep: Any = _text_key(DATA, None, "columns to use as features, though they look like none")
     classes: Any = _text_key(DATA, None, "keep only these classes")
     orientation: Any = _text_key(DATA, None, "samples_in_rows or samples_in_columns, if in doubt")
     decimal: Any = _text_key(DATA, None, "point or comma, if the numbers leave that open")

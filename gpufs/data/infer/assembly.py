@@ -1,16 +1,18 @@
 """From a file's contents to a Dataset: the label, the samples and the features that count."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gpufs.data.contents import Annotation, Contents, Sheet
+from gpufs.data.contents import Contents, Sheet
 from gpufs.data.dataset import Dataset
-from gpufs.data.encoding import encode_features
 from gpufs.data.infer import labels
 from gpufs.data.infer.classes import as_labels, check_labelled, clean, in_classes
-from gpufs.data.infer.identifiers import set_other_labels_aside
+from gpufs.data.infer.columns.roles import Design, assign_roles
+from gpufs.data.infer.columns.sample_facts import summed_samples
 from gpufs.data.infer.joining import add_sheet
-from gpufs.data.request import Reading, Request
-from gpufs.data.spelling import Lookup, fold
+from gpufs.data.request import Request
+from gpufs.data.spelling import TOTAL, Lookup, fold
 from gpufs.errors import InputError, unknown, warn
 from gpufs.names import make_unique
 from gpufs.phrases import listing, shown
@@ -20,70 +22,69 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
     if not len(contents.rows):
         raise InputError("No column holds a sample's values. Check orientation=.")
     dropped = drop_named(contents, request, sheet)
+    _drop_totals(contents, sheet)
     from_sheet = add_sheet(contents, sheet, request.drop)
-    y, groups, batch = _label_samples(contents, request, from_sheet)
+    label = labels.default_label(contents, from_sheet) if request.label is None else request.label
+    y = as_labels(_label_samples(contents, request, label), contents.words.notation)
     marked = _marked(contents, request)
-    set_other_labels_aside(contents, marked)
-    columns = contents.kept_columns()
-    X, categorical = encode_features(contents, columns, marked[columns])
+    roles = assign_roles(contents, replace(request, label=label), y, marked, Design())
+    reading = replace(
+        roles.reading,
+        label=request.label,
+        decimal=request.decimal,
+        categorical=request.categorical,
+        drop=list(dict.fromkeys([*dropped, *roles.reading.drop])),
+    )
     data = Dataset(
-        X,
-        as_labels(y, contents.words.notation),
-        feature_names=contents.names_of(columns),
+        roles.X,
+        y,
+        feature_names=contents.names_of(roles.columns),
         sample_names=np.array(contents.sample_names, dtype=object),
-        categorical=categorical,
+        categorical=roles.categorical,
         levels=contents.levels,
-        symbols=contents.symbols_of(columns),
-        groups=groups,
-        batch=batch,
+        symbols=contents.symbols_of(roles.columns),
+        groups=roles.design.group_values,
+        batch=roles.design.batch_values,
+        covariates=roles.design.covariates,
         name=name,
         notes=contents.notes,
-        reading=_reading(contents, request, dropped),
+        reading=reading,
     )
-    if not contents.typed:
+    if not (contents.typed or request.keeps(data.feature_names[0])):
         _mention_running_number(data)
     return data
 
 
-def _label_samples(
-    contents: Contents, request: Request, from_sheet: list[Annotation]
-) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-    """The labels, groups and batches. Only the samples of the wanted classes are kept."""
-    label = labels.default_label(contents, from_sheet) if request.label is None else request.label
+def _label_samples(contents: Contents, request: Request, label: str) -> np.ndarray:
+    """The labels. Only the samples of the wanted classes are kept."""
     column = labels.take(contents, label, "label")
     y = clean(column, contents, request.classes)
     contents.notes.insert(0, f"Label: {shown(column.name)}.")
     contents.sample_names = contents.sample_ids()
     if column.name == labels.PREFIX:
         contents.sample_names = make_unique(contents.sample_names)
-    groups, batch = _groups(contents, request, label), _batch(contents, request, label)
     if not request.classes:
         check_labelled(contents, y, column.name)
-        return y, groups, batch
+        return y
     keep = in_classes(y, request.classes, contents)
     contents.keep_samples(keep)
-    return y[keep], None if groups is None else groups[keep], None if batch is None else batch[keep]
+    return y[keep]
 
 
-def _groups(contents: Contents, request: Request, label: str) -> np.ndarray | None:
-    """In a column that was not asked for, a sample without a group is a group of its own."""
-    name = request.groups or labels.default_groups(contents, request, label)
-    if name is None:
-        return None
-    groups = clean(labels.take(contents, name, "groups column"), contents)
-    if request.groups:
-        return groups
-    pairs = zip(groups, contents.sample_ids(), strict=True)
-    return np.array([sample if group is None else group for group, sample in pairs], dtype=object)
-
-
-def _batch(contents: Contents, request: Request, label: str) -> np.ndarray | None:
-    """In a column that was not asked for, the samples without a batch make up one more."""
-    name = request.batch or labels.default_batch(contents, request, label)
-    if name is None:
-        return None
-    batch = clean(labels.take(contents, name, "batch column"), contents)
-    return batch if request.batch else np.array([str(value) for value in batch], dtype=object)
+def _drop_totals(contents: Contents, sheet: Sheet | None) -> None:
+    """Leave out any sample that is named as a total, or is the sum of the others."""
+    if contents.typed or (sheet is not None and sheet.by_position):
+        return
+    names = contents.sample_ids()
+    is_total = np.array([bool(TOTAL.fullmatch(fold(name))) for name in names])
+    if sheet is not None and is_total.any():
+        is_total &= ~np.isin(names, [text for column in sheet.columns for text in column.texts])
+    if not is_total.any():
+        is_total = summed_samples(contents)
+    if is_total.any():
+        contents.notes.append(f"Set aside as a total: {listing(np.array(names)[is_total])}.")
+        contents.sample_names = names
+        contents.keep_samples(~is_total)
 
 
 def drop_named(contents: Contents, request: Request, sheet: Sheet | None) -> list[str]:
@@ -128,6 +129,8 @@ def _marked(contents: Contents, request: Request) -> np.ndarray:
             marked[found] = True
         elif name == "all":
             marked[:] = True
+        elif fold(name) in map(fold, request.covariates or []):
+            continue
         elif contents.named(name):
             raise InputError(
                 f"categorical names {shown(name)}, which describes the samples and is not a "
@@ -136,16 +139,6 @@ def _marked(contents: Contents, request: Request) -> np.ndarray:
         else:
             raise unknown("categorical column", name, contents.columns)
     return marked
-
-
-def _reading(contents: Contents, request: Request, dropped: list[str]) -> Reading:
-    """What reading new samples of this layout needs. `dropped` are the columns in `drop`."""
-    folded = contents.lookup.folded
-    features = {name for j, name in enumerate(folded) if j not in contents.aside}
-    features.update(map(fold, contents.symbols or []))
-    aside = [j for j in sorted(contents.aside) if folded[j] and folded[j] not in features]
-    drop = [*dropped, *(contents.columns[j] for j in aside)]
-    return Reading(request.label, request.decimal, request.categorical, list(dict.fromkeys(drop)))
 
 
 def _mention_running_number(data: Dataset) -> None:

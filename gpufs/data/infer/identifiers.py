@@ -78,7 +78,8 @@ def set_ids_aside(contents: Contents, request: Request) -> None:
     named = {j for j, name in enumerate(folded) if SAMPLE_ID.fullmatch(name)}
     if folded and folded[0] in ("", _R_ROW_NAMES) and not contents.typed:
         named.add(0)
-    spared = request.roles | {fold(name) for name in [*request.categorical, contents.label or ""]}
+    wanted = [*request.categorical, *request.keep, contents.label or ""]
+    spared = request.roles | set(map(fold, wanted))
     spared.discard("")
     places = [
         j

@@ -1,4 +1,4 @@
-"""Finding the label, the groups and the batch among a file's columns and annotations."""
+"""Finding the label, and any other column by its name, among a file's columns and annotations."""
 
 import re
 from collections import Counter
@@ -9,8 +9,7 @@ from gpufs.data.contents import Annotation, Contents
 from gpufs.data.infer.classes import WHOLE
 from gpufs.data.infer.identifiers import probe
 from gpufs.data.notation import is_missing
-from gpufs.data.request import Request
-from gpufs.data.spelling import LABEL_NAMES, PERSON, fold
+from gpufs.data.spelling import LABEL_NAMES, fold
 from gpufs.errors import InputError, unknown
 from gpufs.phrases import class_counts, listing, shown
 
@@ -18,7 +17,6 @@ PREFIX = "name_prefix"  # the label for classes that are only in the sample name
 
 _LEADING_WORD = re.compile(r"[^\W\d_]*")
 _OFFERED = 8
-_FEWEST_PATIENTS = 5  # with fewer values, "donor" is more likely a kind than a person
 
 
 def could_be(texts: list[str]) -> bool:
@@ -94,39 +92,6 @@ def default_label(contents: Contents, from_sheet: list[Annotation]) -> str:
     raise InputError(
         "There is no label. Name one with label=, or give a sample sheet with samples=."
     )
-
-
-def default_groups(contents: Contents, request: Request, label: str) -> str | None:
-    """A column of patients, some with several samples. To split those would inflate accuracy."""
-    spoken_for = _spoken_for(request, label)
-    for name, texts in contents.annotations:
-        if PERSON.fullmatch(fold(name)) and fold(name) not in spoken_for:
-            known = [fold(text) for text in texts if not is_missing(text)]
-            if _FEWEST_PATIENTS <= len(set(known)) < len(known):
-                contents.notes.append(
-                    f"Samples that share a {shown(name)} are kept together, as groups. To treat "
-                    "them as independent, list that column in drop=."
-                )
-                return name
-    return None
-
-
-def default_batch(contents: Contents, request: Request, label: str) -> str | None:
-    """A column named batch. To ignore it would pass a confounded batch off as signal."""
-    if "batch" in _spoken_for(request, label):
-        return None
-    for name, texts in contents.named("batch"):
-        if could_be(texts):
-            contents.notes.append(
-                f"Labels are shuffled only within each {shown(name)}. To ignore the batches, list "
-                "that column in drop=."
-            )
-            return name
-    return None
-
-
-def _spoken_for(request: Request, label: str) -> set[str]:
-    return {fold(name) for name in [*request.drop, *request.categorical, label]}
 
 
 def take(contents: Contents, name: str, role: str) -> Annotation:

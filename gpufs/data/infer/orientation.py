@@ -177,7 +177,8 @@ def turned(
         contents.annotations.append(Annotation(grid.header[0], contents.sample_names or []))
         contents.sample_names = None
     name_features(contents, about, ids)
-    if tallies := [j for j, name in enumerate(names) if "_" in name and _TALLY.fullmatch(name)]:
+    tallies = [j for j, name in enumerate(names) if "_" in name and _TALLY.fullmatch(name)]
+    if tallies := [j for j in tallies if not request.keeps(names[j])]:
         contents.aside.update(tallies)
         contents.notes.append(f"Set aside as tallies: {listing(names[j] for j in tallies)}.")
     return contents

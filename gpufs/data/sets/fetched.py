@@ -91,7 +91,7 @@ def load_fetched(name: str, download: bool | None) -> Dataset:
             raise Unavailable(f"{name} {state}. Add download=true to fetch it.")
         _download(name, remote, path)
     with naming(path.name):
-        data = assemble(_contents(path), Request(), None, name)
+        data = assemble(_contents(path), Request(curated=True), None, name)
         if data.X.shape != remote.shape:
             raise InputError(f"It reads as {data.X.shape}, but the set is {remote.shape}.")
     data.citation, data.notes = remote.citation, [remote.note]

@@ -11,7 +11,7 @@ from gpufs.data.formats.delimited.cells import parse_cells, text_columns
 from gpufs.data.formats.delimited.records import SEPARATOR, Record, cells_of, not_blank, unpadded
 from gpufs.data.notation import NEARLY_A_NUMBER, find_notation
 from gpufs.data.request import Request
-from gpufs.data.spelling import fold, tidy
+from gpufs.data.spelling import TOTAL, fold, tidy
 from gpufs.data.text_cells import Words
 from gpufs.errors import InputError
 from gpufs.phrases import counted, shown
@@ -20,7 +20,6 @@ Item = TypeVar("Item", str, Record)
 
 NO_DATA = "There is a header but no data. The file may be truncated."
 
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|average")
 _LOOKED_AT = 400  # cells of each row
 
 
@@ -89,7 +88,8 @@ def read_grid(layout: Layout, request: Request) -> Grid:
         could_be_sum = len(cells) > 2
     else:  # new samples may be just one
         could_be_sum = len(cells) > 1 and last not in request.known
-    if _TOTAL.fullmatch(fold(last)) and could_be_sum and not _is_level(grid, last):
+    could_be_sum &= not request.keeps(last)
+    if TOTAL.fullmatch(fold(last)) and could_be_sum and not _is_level(grid, last):
         grid.cells = cells[:-1]
         notes.append(f"Set aside the last row, {shown(last)}.")
     return grid

@@ -1,0 +1,82 @@
+"""A column about the samples, read both as levels and as numbers."""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from gpufs.data.contents import Annotation
+from gpufs.data.infer.classes import class_key
+from gpufs.data.infer.columns.hints import Hint, hint_of_levels, hint_of_name, sex_of
+from gpufs.data.notation import is_missing
+
+_UNKNOWN = re.compile(
+    r"(?i)\[?(?:unknown|unk|missing|not[ _](?:available|reported|known|recorded))\]?|'?-+|\."
+)
+_QUANTITY = re.compile(r"[<>≤≥~]?=? ?([-+]?\d*[.,]?\d+(?:e[-+]?\d+)?)\+? ?([a-z%][a-z/. ]*)?")
+_IN_YEARS = {"y": 1.0, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
+_CODE = re.compile(r".*\d.*|[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class SampleColumn:
+    name: str
+    codes: np.ndarray  # each sample's place in `levels`, or -1 if it is unknown
+    levels: list[str]
+
+    @classmethod
+    def of(cls, column: Annotation) -> "SampleColumn":
+        """Spellings of one level are merged."""
+        places, texts = pd.factorize(np.array(column.texts, dtype=object))
+        known = [text for text in texts if not (is_missing(text) or _UNKNOWN.fullmatch(text))]
+        is_sex = len(known) < 10 and hint_of_levels(known) is Hint.SEX
+        keys = {text: sex_of(text) if is_sex else class_key(text) for text in known}
+        spellings: dict[str, str] = {}
+        for text, key in keys.items():
+            spellings.setdefault(key, text)
+        codes = pd.Index(list(spellings), dtype=object).get_indexer(list(map(keys.get, texts)))
+        return cls(column.name, codes[places], list(spellings.values()))
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.codes >= 0
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[self.known], minlength=len(self.levels))
+
+    @cached_property
+    def hint(self) -> Hint:
+        by_name = hint_of_name(self.name)
+        if by_name not in (Hint.NONE, Hint.TRAIT, Hint.VAGUE):
+            return by_name
+        by_levels = hint_of_levels(self.levels[:50])
+        return by_name if by_levels is Hint.NONE else by_levels
+
+    @property
+    def has_codes(self) -> bool:
+        """Whether its levels are such as B1, 2, C or a date, and not words or a 0/1 flag."""
+        return all(map(_CODE.fullmatch, self.levels)) and set(self.levels) != {"0", "1"}
+
+    @cached_property
+    def numbers(self) -> np.ndarray | None:
+        """Each sample's number or NaN, if all are numbers. They may be such as "45 years"."""
+        values, units = [], []
+        for level in self.levels:
+            if not (found := _QUANTITY.fullmatch(level.casefold())):
+                return None
+            values.append(float(found[1].replace(",", ".")))
+            units.append((found[2] or "")[:1])
+        if len(set(units) - {""}) > 1 or (any(units) and not all(units)):
+            if self.hint is not Hint.AGE or not set(units) <= {"", *_IN_YEARS}:
+                return None
+            if len(set(units) - {""}) > 1:
+                values = [v * _IN_YEARS.get(u, 1) for v, u in zip(values, units, strict=True)]
+        return np.array([*values, math.nan])[self.codes]
+
+    def texts(self) -> np.ndarray:
+        """Each sample's level, or NaN."""
+        return np.array([*self.levels, math.nan], dtype=object)[self.codes]
