@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-ALSO_PREDICT = "Other columns that predict the label:"  # a note that reports show first
-
 
 def shown(value: Any) -> str:
     """A name or cell in quotes, cut short and on one line."""

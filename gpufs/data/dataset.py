@@ -166,7 +166,7 @@ class Dataset:
         )
         design = Design(groups, batch, self.covariates)
         roles = assign_roles(contents, request, self.y, self.categorical, design)
-        kept, found = roles.columns, roles.reading
+        kept = roles.columns
         _check_not_empty(len(frame), len(kept), contents.notes)
         self.X, self.categorical = roles.X, roles.categorical
         if groups is None:
@@ -174,7 +174,7 @@ class Dataset:
         if batch is None:
             self.batch = self._per_sample(roles.design.batch_values, "batch name", [])
         self.covariates = roles.design.covariates
-        self.reading = replace(self.reading, groups=found.groups, batch=found.batch)
+        self.reading = replace(self.reading, groups=roles.reading.groups)
         given, self.levels = self.levels, {}
         for j in np.flatnonzero(self.categorical).tolist():
             self.levels[j] = contents.levels.get(j) or self._code_numbers(j, given.get(kept[j]))

@@ -23,7 +23,7 @@ def paired(values: Any, ids: Sequence[pd.Index], what: str, notes: list[str]) ->
         return values
     ours = max(real, key=lambda own: own.isin(theirs).sum(), default=theirs[:0])
     if _counts_rows(values.index) or not ours.isin(theirs).any():
-        if is_reordered(ids[0], values.index):
+        if ids[0].dtype.kind in "iu" and is_reordered(ids[0], values.index):
             raise InputError(
                 f"The table and the {what} have the same row numbers in another order, so it is "
                 f"unclear how they pair. To pair them by number, call .sort_index() on both. To "

@@ -47,9 +47,8 @@ class Reading:
         The features that the user called categorical.
     drop : list of str
         The columns that were no features. It names no sample.
-    groups, batch : str or None
-        The columns that the groups and the batches came from, whether named or found. Where
-        several were combined, it is the first.
+    groups : str or None
+        The column that the groups came from, whether named or found. Of several, it is the first.
     """
 
     label: str | None = None
@@ -57,7 +56,6 @@ class Reading:
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     groups: str | None = None
-    batch: str | None = None
 
 
 @dataclass

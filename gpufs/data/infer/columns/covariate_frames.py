@@ -10,7 +10,7 @@ from gpufs.data.checks import check_finite
 from gpufs.data.contents import Annotation
 from gpufs.data.formats.frames import cell_text
 from gpufs.data.infer.columns.hints import Hint
-from gpufs.data.infer.columns.sample_column import SampleColumn
+from gpufs.data.infer.columns.sample_column import MANY_LEVELS, SampleColumn
 from gpufs.data.spelling import fold, tidy
 from gpufs.errors import InputError
 from gpufs.names import make_unique
@@ -39,7 +39,8 @@ def covariate_frame(columns: list[SampleColumn], categories: Collection[str] = (
 def given_covariates(given: Any, sample_names: np.ndarray) -> pd.DataFrame | None:
     """From a DataFrame, a Series, a dict or an array, with a row for each sample in order.
 
-    Numbers that are given as text or as a pandas category are categories.
+    Numbers that are given as text or as a pandas category are categories, unless they are
+    many different ages.
     """
     try:
         frame = pd.DataFrame(given)
@@ -66,6 +67,7 @@ def given_covariates(given: Any, sample_names: np.ndarray) -> pd.DataFrame | Non
         columns.append(SampleColumn.of(Annotation(name, texts)))
         is_declared = isinstance(values.dtype, pd.CategoricalDtype)
         is_text = all(isinstance(cell, str) for cell in cells if cell is not None)
-        if is_declared or (is_text and columns[-1].hint is not Hint.AGE):
+        are_ages = columns[-1].hint is Hint.AGE and len(columns[-1].levels) > MANY_LEVELS
+        if (is_declared or is_text) and not are_ages:
             categories.append(name)
     return covariate_frame(columns, categories)

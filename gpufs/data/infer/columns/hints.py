@@ -31,8 +31,9 @@ _RUNS = (
 )
 _RECORDS = (
     "(?:injection|inj|run|acquisition|analysis|sample) order"
-    rf"|(?:os|pfs|dfs|rfs|dss|efs|dmfs|pfi|dfi|ttp|fu) ?{_PERIOD}|surv(?:ival)? ?{_PERIOD}"
-    r"|overall survival|free survival|follow ?up|vital status|(?:days|months|years|time) to"
+    rf"|(?:os|pfs|dfs|rfs|dss|efs|dmfs|pfi|dfi|tt[pr]|fu) ?{_PERIOD}|surv(?:ival)? ?{_PERIOD}"
+    r"|overall survival|free survival|follow ?up|last ?contact|vital status"
+    r"|(?:days|months|years|time) to"
 )
 _TRAITS = (
     "os|pfs|dfs|rfs|dss|efs|survival|status|event|dead|death|died|alive|censor(?:ed)?"
@@ -54,7 +55,11 @@ _PATTERNS = {
     Hint.VAGUE: re.compile(rf"\b(?:{_VAGUE})\b"),
 }
 _ONE_WORD = re.compile("|".join(found.pattern for found in _PATTERNS.values()))
-_SEXES = {"m": "male", "man": "male", "f": "female", "w": "female", "woman": "female"}
+_SEXES = {
+    **dict.fromkeys(["m", "man", "men", "boy", "xy"], "male"),
+    **dict.fromkeys(["f", "w", "woman", "women", "girl", "xx"], "female"),
+}
+_GRADED = re.compile(r"(?i)pos(?:itive)?|neg(?:ative)?|high|low|mild|moderate|severe|mut\w*|wt")
 _NUMBERED = re.compile(r"(\D+?)[ _.#-]*(?:\d+|(?<=[ _-])[A-Za-z])")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
@@ -67,9 +72,11 @@ def hint_of_name(name: str) -> Hint:
 
 
 def hint_of_levels(levels: Collection[str]) -> Hint:
-    """As of male and female, or of plate1, plate2 and plate3."""
+    """As of male and female, of positive and negative, or of plate1, plate2 and plate3."""
     if {sex_of(level) for level in levels} == {"male", "female"}:
         return Hint.SEX
+    if any(map(_GRADED.fullmatch, levels)):
+        return Hint.TRAIT
     numbered = [_NUMBERED.fullmatch(level) for level in levels]
     stems = {found[1] if found else "" for found in numbered}
     return hint_of_name(stems.pop()) if len(stems) == 1 else Hint.NONE

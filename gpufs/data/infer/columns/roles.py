@@ -21,7 +21,7 @@ from gpufs.data.infer.identifiers import set_other_labels_aside, too_varied
 from gpufs.data.request import Reading, Request
 from gpufs.data.spelling import SAMPLE_ID, fold
 from gpufs.errors import InputError, unknown
-from gpufs.phrases import ALSO_PREDICT, listing, shown
+from gpufs.phrases import listing, shown
 
 PREDICTS = 0.01  # the p-value at which a column is mentioned
 
@@ -126,7 +126,8 @@ def _with_other_columns(
 ) -> Design:
     """With what the columns that no key names turn out to be."""
     others = _unspoken_columns(contents, request, design)
-    found = UnitsAndRuns(Profiles(X), classes, contents.sample_ids(), design.groups, design.batch)
+    profiles = Profiles(X, n_columns=len(others))
+    found = UnitsAndRuns(profiles, classes, contents.sample_ids(), design.groups, design.batch)
     found.look_at(others)
     contents.notes += found.notes
     design = replace(design, groups=found.groups, batch=found.batch)
@@ -145,8 +146,8 @@ def _with_other_columns(
             )
     if rest := [name for name, p in p_values.items() if p < PREDICTS and name not in used]:
         contents.notes.append(
-            f"{ALSO_PREDICT} {listing(rest, 30)}. To find the features that add to one of these, "
-            "list it in covariates=."
+            f"Other columns that predict the outcome: {listing(rest, 30)}. To find the features "
+            "that add to one of these, list it in covariates=."
         )
     return design
 
@@ -188,5 +189,4 @@ def _reading(contents: Contents, design: Design) -> Reading:
     return Reading(
         drop=[contents.columns[j] for j in aside],
         groups=None if design.groups is None else design.groups.name,
-        batch=None if design.batch is None else design.batch.name,
     )

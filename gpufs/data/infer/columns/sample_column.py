@@ -11,7 +11,11 @@ import pandas as pd
 from gpufs.data.contents import Annotation
 from gpufs.data.infer.classes import class_key
 from gpufs.data.infer.columns.hints import Hint, hint_of_levels, hint_of_name, sex_of
+from gpufs.data.infer.identifiers import DATE
 from gpufs.data.notation import is_missing
+
+MANY_LEVELS = 8
+SAMPLES_A_DAY = 4  # on average, for dates to be those of runs
 
 _UNKNOWN = re.compile(
     r"(?i)\[?(?:unknown|unk|missing|not[ _](?:available|reported|known|recorded))\]?|'?-+|\."
@@ -29,9 +33,10 @@ class SampleColumn:
 
     @classmethod
     def of(cls, column: Annotation) -> "SampleColumn":
-        """Spellings of one level are merged."""
+        """Spellings of one level are merged, and words such as "unknown" are no level."""
         places, texts = pd.factorize(np.array(column.texts, dtype=object))
         known = [text for text in texts if not (is_missing(text) or _UNKNOWN.fullmatch(text))]
+        known = _without_stray_words(known)
         is_sex = len(known) < 10 and hint_of_levels(known) is Hint.SEX
         keys = {text: sex_of(text) if is_sex else class_key(text) for text in known}
         spellings: dict[str, str] = {}
@@ -51,8 +56,10 @@ class SampleColumn:
     @cached_property
     def hint(self) -> Hint:
         by_name = hint_of_name(self.name)
-        if by_name not in (Hint.NONE, Hint.TRAIT, Hint.VAGUE):
+        if by_name not in (Hint.NONE, Hint.TRAIT, Hint.VAGUE) or not self.levels:
             return by_name
+        if self.sizes.mean() >= SAMPLES_A_DAY and all(map(DATE.fullmatch, self.levels)):
+            return Hint.RUN
         by_levels = hint_of_levels(self.levels[:50])
         return by_name if by_levels is Hint.NONE else by_levels
 
@@ -80,3 +87,12 @@ class SampleColumn:
     def texts(self) -> np.ndarray:
         """Each sample's level, or NaN."""
         return np.array([*self.levels, math.nan], dtype=object)[self.codes]
+
+
+def _without_stray_words(levels: list[str]) -> list[str]:
+    """Among many numbers, one or two words such as "n.d." stand for unknown ones."""
+    words = [level for level in levels if not any(map(str.isdigit, level))]
+    if len(words) > 2 or len(levels) - len(words) <= MANY_LEVELS:
+        return levels
+    numbers = [level for level in levels if level not in words]
+    return numbers if all(_QUANTITY.fullmatch(level.casefold()) for level in numbers) else levels

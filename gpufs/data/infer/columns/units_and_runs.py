@@ -10,18 +10,16 @@ import pandas as pd
 from gpufs.data.infer.columns.association import cross_table, levels_p_value
 from gpufs.data.infer.columns.hints import Hint
 from gpufs.data.infer.columns.likeness import PLAIN, Likeness, Profiles
-from gpufs.data.infer.columns.sample_column import SampleColumn
+from gpufs.data.infer.columns.sample_column import MANY_LEVELS, SampleColumn
 from gpufs.data.spelling import fold
 from gpufs.errors import InputError
-from gpufs.phrases import shown
+from gpufs.phrases import listing, shown
 
 FEWEST_UNITS = 5  # with fewer values, "donor" may be a kind and not a person
-MANY_LEVELS = 8
 SMALL_LEVEL = 4  # samples, on average
 LARGE_LEVEL = 6
 UNEVEN = 0.1  # a p-value of the tie between a column and the classes
-BROAD = 0.12  # shares of the features, of which 0.05 is chance
-VERY_BROAD = 0.3
+BROAD = 0.25  # a share of the features. A subtype has fewer markers.
 LEAST_RECORDED = 0.9  # a run is known for nearly every sample
 LEAST_OF_TRAIT = 0.15  # the correlation at which equal ages, say, give away one patient
 
@@ -80,6 +78,8 @@ class UnitsAndRuns:
         n_levels = len(column.levels)
         is_nested = self._is_nested(column)
         if is_nested and n_levels <= self.classes.max() + 1:
+            if column.has_codes and column.numbers is None and not self._has_given_groups:
+                raise _one_unit_a_class(column)
             return  # it is the label under another name
         is_sure = n_levels >= FEWEST_UNITS or (n_levels > 2 and column.has_codes)
         if not (is_sure or self._likeness(column).alike):
@@ -118,29 +118,39 @@ class UnitsAndRuns:
             self._add_groups(column)
 
     def _possible_run(self, column: SampleColumn) -> None:
-        """A column of a few levels, whose name says nothing.
-
-        It is a trait if it moves few features, or fewer than the classes do.
-        """
-        table = cross_table(column.codes, self.classes)
+        """A column of a few levels, whose name says nothing."""
         if column.known.mean() < LEAST_RECORDED:
             return
         if self._is_nested(column):
-            divides_every_class = np.count_nonzero(table, axis=0).min() > 1
-            if divides_every_class and self._likeness(column).breadth >= VERY_BROAD:
-                raise _units_or_kinds(column)
-            return
-        is_uneven = self._p_value(column) < UNEVEN
-        is_numbered = column.has_codes and not any(map(_KIND.fullmatch, column.levels))
-        if not (is_uneven or (is_numbered and self.batch is None)):
-            return
-        found = self._likeness(column)
-        if found.breadth < BROAD or not found.outweighs_classes:
-            return
-        if is_numbered:
-            self._add_batch(column)
-        elif not self._has_given_batch:
-            raise _runs_or_traits(column)
+            self._check_refinement(column)
+        elif self._p_value(column) < UNEVEN and self._explains_classes(column):
+            if _is_numbered(column):
+                self._add_batch(column)
+            elif not self._has_given_batch:
+                raise _runs_or_traits(column)
+        elif _is_numbered(column) and self.batch is None:
+            found = self._likeness(column)
+            if found.breadth >= BROAD and found.outweighs_classes:
+                self._add_batch(column)
+
+    def _check_refinement(self, column: SampleColumn) -> None:
+        """Subtypes of the classes may be units or runs, if they differ in most features.
+
+        Those that leave a class whole, as stages do the controls, are not.
+        """
+        levels_by_class = np.count_nonzero(cross_table(column.codes, self.classes), axis=0)
+        if levels_by_class.min() > 1 and self._likeness(column).breadth >= BROAD:
+            raise _units_or_kinds(column)
+
+    def _explains_classes(self, column: SampleColumn) -> bool:
+        """Whether it counts for more than the class, in all features or in the class's best."""
+        if self._likeness(column).outweighs_classes:
+            return True
+        return self._likeness(column, self._leading).outweighs_classes
+
+    @cached_property
+    def _leading(self) -> Profiles:
+        return self.profiles.leading(self.classes)
 
     def _is_nested(self, column: SampleColumn) -> bool:
         """Whether each level has one class."""
@@ -165,11 +175,12 @@ class UnitsAndRuns:
         samples = pd.DataFrame({"group": self.groups.codes, "level": codes})
         return np.where(samples.duplicated(), -1, codes)
 
-    def _likeness(self, column: SampleColumn) -> Likeness:
+    def _likeness(self, column: SampleColumn, profiles: Profiles | None = None) -> Likeness:
+        """Beyond the classes, and beyond the groups and batches that are known by now."""
         strata = self.classes
         if self.batch is not None:
             strata = pd.factorize(strata + (strata.max() + 1) * self.batch.codes)[0]
-        return self.profiles.likeness(self._independent(column), strata)
+        return (profiles or self.profiles).likeness(self._independent(column), strata)
 
     def _p_value(self, column: SampleColumn) -> float:
         return levels_p_value(column.codes, self.classes)
@@ -222,6 +233,11 @@ def _has_many_levels(column: SampleColumn) -> bool:
     return n_levels >= 4 and bool(size <= SMALL_LEVEL) and column.hint in _OPEN
 
 
+def _is_numbered(column: SampleColumn) -> bool:
+    """As runs are."""
+    return column.has_codes and not any(map(_KIND.fullmatch, column.levels))
+
+
 def _joined(first: Partition, second: Partition) -> Partition:
     """What either connects, named as its first sample is in `first`."""
     leaders = pd.Series(np.arange(len(first.values)))
@@ -231,6 +247,15 @@ def _joined(first: Partition, second: Partition) -> Partition:
             leaders = leaders.groupby(partition.codes).transform("min")
         if leaders.equals(earlier):
             return Partition(first.values[leaders.to_numpy()], first.name)
+
+
+def _one_unit_a_class(column: SampleColumn) -> InputError:
+    name = shown(column.name)
+    return InputError(
+        f"Each class comes from just one {name} ({listing(column.levels, 3)}), so a difference "
+        f"between the classes may be one between those. If they stand for others of their class, "
+        f"add more of each, and set groups={name}. To compare just these, set drop={name}."
+    )
 
 
 def _units_or_kinds(column: SampleColumn) -> InputError:
