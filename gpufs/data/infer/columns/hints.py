@@ -16,7 +16,7 @@ class Hint(Enum):
     VAGUE = auto()  # no gene, but any of these
 
 
-_SUFFIX = r"(?: ?(?:ids?|names?|no|nr|num|number|code|ref|barcode|uuid|key|label|index|ch1))*"
+_SUFFIX = r"(?: ?(?:ids?|names?|no|nr|num|number|code|ref|barcode|uuid|key|label|index)| ch1)*"
 _PERIOD = r"(?:time|days?|weeks?|months?|mo|years?|yrs?|status|event)"
 _UNITS = (
     "patient|subject|subj|participant|donor|individual|person|volunteer|pt|pid|case ?(?:id|no|nr|number)"
@@ -30,10 +30,10 @@ _RUNS = (
     "|(?:scan|run|seq|sequencing|processing|extraction|hybridi[sz]ation|prep) (?:date|day)"
 )
 _RECORDS = (
-    "(?:injection|inj|run|acquisition|analysis|sample) order"
+    "(?:injection|inj|run|acquisition|analysis|sample) order|^sample (?:type|group)$|^idx$"
     rf"|(?:os|pfs|dfs|rfs|dss|efs|dmfs|pfi|dfi|tt[pr]|fu) ?{_PERIOD}|surv(?:ival)? ?{_PERIOD}"
     r"|overall survival|free survival|follow ?up|last ?contact|vital status"
-    r"|(?:days|months|years|time) to"
+    r"|(?:days|months|years|time) to (?:death|event|last|relapse|recurr|progress|metast)\w*"
 )
 _TRAITS = (
     "os|pfs|dfs|rfs|dss|efs|survival|status|event|dead|death|died|alive|censor(?:ed)?"
@@ -43,7 +43,7 @@ _TRAITS = (
     "|smoking|race|ethnicity|dose|purity|rin|reads|read count|depth|(?:lib|library) size"
     "|n (?:count|feature|genes)s?"
 )
-_VAGUE = rf"{_PERIOD}|date|order|group|rep|replicate|site|cohort|idx|^(?:grand )?(?:total|sum)s?$"
+_VAGUE = rf"{_PERIOD}|date|order|group|rep|replicate|site|cohort|^(?:grand )?(?:total|sum)s?$"
 # The first that fits counts. Units and runs end the name: a family history is no family.
 _PATTERNS = {
     Hint.RECORD: re.compile(rf"\b(?:{_RECORDS})\b"),
@@ -59,6 +59,7 @@ _SEXES = {
     **dict.fromkeys(["m", "man", "men", "boy", "xy"], "male"),
     **dict.fromkeys(["f", "w", "woman", "women", "girl", "xx"], "female"),
 }
+_GENES = re.compile(r"KIT|TANK|EFS|SNN|Kit|Tank|Efs|Snn|.+_at")
 _GRADED = re.compile(r"(?i)pos(?:itive)?|neg(?:ative)?|high|low|mild|moderate|severe|mut\w*|wt")
 _NUMBERED = re.compile(r"(\D+?)[ _.#-]*(?:\d+|(?<=[ _-])[A-Za-z])")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
@@ -69,6 +70,15 @@ def hint_of_name(name: str) -> Hint:
     if " " not in words and not _ONE_WORD.fullmatch(words):  # quicker, for gene symbols
         return Hint.NONE
     return next((hint for hint, found in _PATTERNS.items() if found.search(words)), Hint.NONE)
+
+
+def hint_of_feature(name: str) -> Hint:
+    """Among features, words say less: "Collagen type I" is a protein, and KIT is a gene."""
+    hint = hint_of_name(name)
+    if hint in (Hint.NONE, Hint.RECORD, Hint.AGE, Hint.SEX):
+        return hint
+    is_phrase = len(_BETWEEN_WORDS.sub(" ", name).split()) > 2
+    return Hint.NONE if is_phrase or _GENES.fullmatch(name) else hint
 
 
 def hint_of_levels(levels: Collection[str]) -> Hint:

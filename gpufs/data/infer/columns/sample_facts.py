@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.data.contents import Contents
-from gpufs.data.infer.columns.hints import Hint, hint_of_name
+from gpufs.data.infer.columns.hints import Hint, hint_of_feature
 from gpufs.data.infer.columns.sample_column import SampleColumn
 
 EDGE = 40  # columns at either end
@@ -168,7 +168,7 @@ class _Features:
     @cached_property
     def hints(self) -> dict[int, Hint]:
         others = np.flatnonzero(~self.in_series).tolist()
-        hints = {j: hint_of_name(self.names[j]) for j in others}
+        hints = {j: hint_of_feature(self.names[j]) for j in others}
         return {
             j: hint
             for j, hint in hints.items()
