@@ -6,7 +6,7 @@ import pandas as pd
 import gpufs
 
 LAYOUTS = ["rows", "columns", "sheet", "frame"]
-TREES = "alder birch cedar elm fir gum hazel ivy larch maple oak pine rowan spruce teak".split()
+TREES = ["ash", "bay", "box", "elm", "fig", "fir", "gum", "ivy", "oak", "pine", "teak", "yew"]
 
 
 def cases(n):

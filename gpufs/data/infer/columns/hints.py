@@ -19,7 +19,8 @@ class Hint(Enum):
 _SUFFIX = r"(?: ?(?:ids?|names?|no|nr|num|number|code|ref|barcode|uuid|key|label|index)| ch1)*"
 _PERIOD = r"(?:time|days?|weeks?|months?|mo|years?|yrs?|status|event)"
 _UNITS = (
-    "patient|subject|subj|participant|donor|individual|person|volunteer|pt|pid|case ?(?:id|no|nr|number)"
+    "patient|subject|subj|participant|donor|individual|person|volunteer|pt|pid"
+    "|case ?(?:id|no|nr|number)"
     "|mouse|rat|animal|pig|cow|monkey|fish|plant|litter|dam|cage|tank|family|household|twin|pair"
     "|cell ?line|clone|organoid|culture|specimen|biopsy|mrn|(?:medical )?record(?= )"
 )

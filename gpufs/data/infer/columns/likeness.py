@@ -10,8 +10,8 @@ MOST_FEATURES = 2000  # evenly spaced
 MOST_CELLS = 1_000_000
 MOST_SAMPLES = 200  # in one test
 LEADING = 10  # features
-SHUFFLES_A_COLUMN = 100
-FEWEST_SHUFFLES, MOST_SHUFFLES = 500, 3000
+SHUFFLES_A_COLUMN = 150
+FEWEST_SHUFFLES, MOST_SHUFFLES = 300, 5000
 LEAST_SCORE = 3.0  # standard deviations above the shuffles
 PLAIN = 0.3  # a correlation that needs no such score, which few samples can't reach
 
@@ -99,7 +99,7 @@ class _Layout:
     def score(self, values: np.ndarray, n_shuffles: int, rng: np.random.Generator) -> float:
         """By how many standard deviations the levels explain more than shuffled ones.
 
-        It is 0 as soon as two shuffles explain more, which makes most tests quick.
+        It is 0 as soon as a shuffle explains more, which makes most tests quick.
         """
         residuals = self._residuals(values)
         products = residuals @ residuals.T
@@ -108,12 +108,11 @@ class _Layout:
         if observed < 1e-9:
             return 0.0
         by_class = np.argsort(self.classes, kind="stable")
-        order, shuffled, n_higher = np.empty_like(by_class), np.empty(n_shuffles), 0
+        order, shuffled = np.empty_like(by_class), np.empty(n_shuffles)
         for i in range(n_shuffles):
             order[by_class] = np.lexsort((rng.random(len(order)), self.classes))
             shuffled[i] = projection @ products[order].take(order, axis=1).ravel()
-            n_higher += shuffled[i] > observed * (1 + 1e-9)
-            if n_higher > 1:
+            if shuffled[i] > observed * (1 + 1e-9):
                 return 0.0
         excess = observed - shuffled.mean()
         return float(excess / shuffled.std()) if excess > 1e-9 * observed else 0.0
