@@ -85,9 +85,10 @@ def test_named_covariates_have_one_form_which_a_copy_keeps(tmp_path, X, layout):
 
 
 def test_ages_as_people_type_them(tmp_path, X):
-    typed = ["n.d.", ">89", "18 months", *(f"{age} years" for age in AGE[3:])]
+    typed = ["n.d.", ">89", "18 months", "#DIV/0!", "\uff14\uff0e\uff15"]
+    typed += [f"{age} years" for age in AGE[5:]]
     data = loaded(tmp_path, "sheet", X, {"age": typed})
-    assert_allclose(data.covariates["age"], [np.nan, 89, 1.5, *AGE[3:]])
+    assert_allclose(data.covariates["age"], [np.nan, 89, 1.5, np.nan, 4.5, *AGE[5:]])
 
 
 def test_covariates_in_memory_survive_a_copy_of_shuffled_rows(X):

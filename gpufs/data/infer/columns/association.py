@@ -14,8 +14,9 @@ def column_p_value(column: SampleColumn, classes: np.ndarray) -> float:
     """Numbers are tested for a trend, and by quartile for any other shape."""
     if column.numbers is None or len(column.levels) <= 2:
         return levels_p_value(column.codes, classes)
-    ranks = pd.Series(column.numbers[column.known]).rank(pct=True).to_numpy()
-    classes = classes[column.known]
+    known = ~np.isnan(column.numbers)
+    ranks = pd.Series(column.numbers[known]).rank(pct=True).to_numpy()
+    classes = classes[known]
     bins = np.ceil(ranks * _BINS).astype(int)
     return min(_trend_p_value(ranks, classes), levels_p_value(bins, classes))
 

@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,6 @@ class SampleColumn:
         """Spellings of one level are merged, and words such as "unknown" are no level."""
         places, texts = pd.factorize(np.array(column.texts, dtype=object))
         known = [text for text in texts if not (is_missing(text) or _UNKNOWN.fullmatch(text))]
-        known = _without_stray_words(known)
         is_sex = len(known) < 10 and hint_of_levels(known) is Hint.SEX
         keys = {text: sex_of(text) if is_sex else class_key(text) for text in known}
         spellings: dict[str, str] = {}
@@ -70,29 +70,26 @@ class SampleColumn:
 
     @cached_property
     def numbers(self) -> np.ndarray | None:
-        """Each sample's number or NaN, if all are numbers. They may be such as "45 years"."""
-        values, units = [], []
-        for level in self.levels:
-            if not (found := _QUANTITY.fullmatch(level.casefold())):
-                return None
-            values.append(float(found[1].replace(",", ".")))
-            units.append((found[2] or "")[:1])
-        if len(set(units) - {""}) > 1 or (any(units) and not all(units)):
+        """Each sample's number or NaN, if it holds numbers. They may be such as "45 years".
+
+        Among many numbers, one or two other texts such as "n.d." stand for unknown ones.
+        """
+        found = [_QUANTITY.fullmatch(normalize("NFKC", own).casefold()) for own in self.levels]
+        quantities = list(filter(None, found))
+        n_strays = len(found) - len(quantities)
+        if n_strays > (2 if len(quantities) > MANY_LEVELS else 0):
+            return None
+        values = np.array([float(own[1].replace(",", ".")) for own in quantities])
+        units = [(own[2] or "")[:1] for own in quantities]
+        if len(set(units)) > 1:
             if self.hint is not Hint.AGE or not set(units) <= {"", *_IN_YEARS}:
                 return None
             if len(set(units) - {""}) > 1:
-                values = [v * _IN_YEARS.get(u, 1) for v, u in zip(values, units, strict=True)]
-        return np.array([*values, math.nan])[self.codes]
+                values *= [_IN_YEARS.get(unit, 1) for unit in units]
+        by_level = np.full(len(found) + 1, math.nan)  # the last is for the code -1
+        by_level[np.flatnonzero(list(map(bool, found)))] = values
+        return by_level[self.codes]
 
     def texts(self) -> np.ndarray:
         """Each sample's level, or NaN."""
         return np.array([*self.levels, math.nan], dtype=object)[self.codes]
-
-
-def _without_stray_words(levels: list[str]) -> list[str]:
-    """Among many numbers, one or two words such as "n.d." stand for unknown ones."""
-    words = [level for level in levels if not any(map(str.isdigit, level))]
-    if len(words) > 2 or len(levels) - len(words) <= MANY_LEVELS:
-        return levels
-    numbers = [level for level in levels if level not in words]
-    return numbers if all(_QUANTITY.fullmatch(level.casefold()) for level in numbers) else levels
