@@ -60,7 +60,7 @@ _SEXES = {
     **dict.fromkeys(["m", "man", "men", "boy", "xy"], "male"),
     **dict.fromkeys(["f", "w", "woman", "women", "girl", "xx"], "female"),
 }
-_GENES = re.compile(r"KIT|TANK|EFS|SNN|Kit|Tank|Efs|Snn|.+_at")
+_GENES = re.compile(r"[A-Z][A-Za-z]*\d[A-Za-z\d]*|KIT|TANK|EFS|SNN|Kit|Tank|Efs|Snn|.+_at")
 _GRADED = re.compile(r"(?i)pos(?:itive)?|neg(?:ative)?|high|low|mild|moderate|severe|mut\w*|wt")
 _NUMBERED = re.compile(r"(\D+?)[ _.#-]*(?:\d+|(?<=[ _-])[A-Za-z])")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
@@ -75,11 +75,13 @@ def hint_of_name(name: str) -> Hint:
 
 def hint_of_feature(name: str) -> Hint:
     """Among features, words say less: "Collagen type I" is a protein, and KIT is a gene."""
+    if _GENES.fullmatch(name):
+        return Hint.NONE
     hint = hint_of_name(name)
     if hint in (Hint.NONE, Hint.RECORD, Hint.AGE, Hint.SEX):
         return hint
     is_phrase = len(_BETWEEN_WORDS.sub(" ", name).split()) > 2
-    return Hint.NONE if is_phrase or _GENES.fullmatch(name) else hint
+    return Hint.NONE if is_phrase else hint
 
 
 def hint_of_levels(levels: Collection[str]) -> Hint:

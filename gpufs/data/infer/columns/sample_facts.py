@@ -160,10 +160,15 @@ class _Features:
         """Whether each is outside the series that most are in, or is spelt as few are."""
         if self.in_series.mean() >= USUAL:
             return ~self.in_series
-        styles = [(name.isupper(), name.islower(), " " in name, "_" in name) for name in self.names]
-        counts = Counter(styles)
-        is_rare = [counts[style] <= max(SERIES, RARE * len(styles)) for style in styles]
-        return np.array(is_rare) & ~self.in_series
+        marks = [
+            list(map(str.isupper, self.names)),
+            list(map(str.islower, self.names)),
+            [" " in name for name in self.names],
+            ["_" in name for name in self.names],
+        ]
+        styles = np.packbits(marks, axis=0)[0]
+        is_rare = np.bincount(styles) <= max(SERIES, RARE * len(styles))
+        return is_rare[styles] & ~self.in_series
 
     @cached_property
     def hints(self) -> dict[int, Hint]:
