@@ -1,5 +1,6 @@
 """One study from one composed configuration, with what the terminal shows of it."""
 
+import io
 import re
 import sys
 import warnings
@@ -13,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from tqdm import tqdm
 
 from gpufs.backend import kernels
+from gpufs.cli.arguments import task_overrides
 from gpufs.cli.progress import ProgressBar
 from gpufs.errors import GpufsWarning, InputError
 from gpufs.study.settings import Settings, check_unsharded
@@ -32,7 +34,6 @@ def run_alone(config: DictConfig) -> None:
     from gpufs.runs.folder import check_free
     from gpufs.runs.run import Study
 
-    speak_plainly()
     study = Study(settings)
     path = output_folder(settings, study.record.id)
     check_free(path, study.record)
@@ -52,10 +53,7 @@ def run_alone(config: DictConfig) -> None:
 def _apply_model(config: DictConfig) -> None:
     from gpufs.cli.predicting import apply_model
 
-    speak_plainly()
-    given = [
-        override.partition("=")[0].lstrip("+~") for override in HydraConfig.get().overrides.task
-    ]
+    given = [line.partition("=")[0].lstrip("+~") for line in task_overrides(HydraConfig.get())]
     apply_model(keys_of(config), given)
 
 
@@ -98,7 +96,12 @@ def where(record: "Record") -> str:
 
 
 def speak_plainly() -> None:
-    """Show each warning as one line, and say so if there is compiling to wait for."""
+    """Show each warning as one line, and say so if there is compiling to wait for.
+
+    What the terminal's encoding lacks is escaped, as Python does already on standard error.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = _show_warning
     kernels.on_first_compile[:] = [
         lambda: tqdm.write("Compiling, which later runs will not have to do.", file=sys.stderr)
