@@ -71,7 +71,8 @@ def load(
         Needed only where the numbers don't tell.
     transform : a step, or a list of them
         Names such as "log2", "log_cpm" and "tmm", or scikit-learn transformers. `X` then holds
-        the transformed values. A study learns the steps anew in each training fold.
+        the transformed values. A study learns the steps anew in each training fold. Without this,
+        `X` is as in the file, and a study prepares raw counts itself; "none" declines that.
     download : bool
         Allow a built-in set that is not shipped to be fetched. Ignored for other sources.
     seed, mean, spread

@@ -10,7 +10,12 @@ import pandas as pd
 from gpufs.core.outcome import Classes
 from gpufs.data import Dataset
 from gpufs.errors import InputError
+from gpufs.phrases import listing
 from gpufs.steps.chain import Chain, Columns, LearnedChain
+from gpufs.steps.count_normalising import NormaliseCounts
+from gpufs.steps.count_recognition import holds_counts, other_columns
+from gpufs.steps.step import Step
+from gpufs.steps.thinning import Thin, common_depth
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class History:
     per_sample: Chain = field(default_factory=Chain)  # these learn nothing, and are applied once
     in_folds: Chain = field(default_factory=Chain)  # these follow, learned in each training fold
     typical: np.ndarray | None = None  # each feature's mean before any of them
+    reason: str = ""  # why transform=auto chose them, if it did
 
     @property
     def steps(self) -> Chain:
@@ -28,7 +34,8 @@ class History:
 
     @property
     def note_on_folds(self) -> str:
-        return f"In each training fold, the values are {self.in_folds.described()}."
+        note = f"In each training fold, the values are {self.in_folds.described()}."
+        return f"{note} {self.reason}".strip()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -36,7 +43,8 @@ class Transformed(Dataset):
     """`X` has been through all the steps of `history`, as learned on all the samples.
 
     If any of them learn, `before` has the values that they start from. A study goes back to those,
-    so that no held-out sample shapes its own preprocessing.
+    so that no held-out sample shapes its own preprocessing. `transform=auto` adds nothing to
+    such a dataset, even if it has no steps.
     """
 
     history: History = field(default_factory=History)
@@ -46,6 +54,8 @@ class Transformed(Dataset):
 def transformed(data: Dataset, steps: Chain) -> Dataset:
     """The dataset after these steps, with any that learn having learned from all its samples."""
     data, history = prepared_for_folds(data, steps)
+    if not history.steps:
+        return _as_transformed(data, history)
     if not history.in_folds:
         return data
     learned, X = learned_on_all_rows(data, history.in_folds)
@@ -59,6 +69,10 @@ def prepared_for_folds(data: Dataset, steps: Chain) -> tuple[Dataset, History]:
 
     `steps` follow any that it has been through.
     """
+    reason = ""
+    if steps.has_auto:
+        chosen, reason = (Chain(), "") if isinstance(data, Transformed) else _automatic(data)
+        steps = chosen + steps.after(1)
     data, history = history_of(data)
     if not steps:
         return data, history
@@ -67,17 +81,40 @@ def prepared_for_folds(data: Dataset, steps: Chain) -> tuple[Dataset, History]:
             f"{data.name} has been {repeated[0].title} already, when it was loaded. "
             "Give transform= in one place."
         )
+    reason = reason or history.reason
     typical = _column_means(data.X) if history.typical is None else history.typical
     remaining = (history.steps + steps).after(len(history.per_sample.steps))
     per_sample, in_folds = remaining.split()
     learned, X = learned_on_all_rows(data, per_sample)
     if not per_sample or not np.array_equal(learned.outputs.names, data.feature_names):
-        return data, History(history.per_sample, remaining, typical)
-    applied = History(History(history.per_sample, per_sample).steps, typical=typical)
+        return data, History(history.per_sample, remaining, typical, reason)
+    applied = History(History(history.per_sample, per_sample).steps, typical=typical, reason=reason)
     note = f"The values are {per_sample.described()}."
     return _with_values(data, X, learned.outputs, applied, note), replace(
         applied, in_folds=in_folds
     )
+
+
+def _automatic(data: Dataset) -> tuple[Chain, str]:
+    """The steps for a table of raw counts, with the reason for them. Any other table needs none."""
+    X = data.X[:, ~data.categorical] if data.categorical.any() else data.X
+    if not holds_counts(X):
+        return Chain(), ""
+    strata = Classes.of(data.y).strata
+    others = other_columns(X, strata)
+    spared = tuple(others.tolist())
+    steps: list[Step] = [NormaliseCounts(spared=spared)]
+    reasons = ["transform=auto found raw counts, which transform=none leaves as they are."]
+    is_count = np.isin(np.arange(X.shape[1]), others, invert=True)
+    depths = np.sum(X, axis=1, where=(X > 0) & is_count)
+    blockings = [blocks for blocks in (data.groups, data.batch) if blocks is not None]
+    if depth := common_depth(depths, strata, blockings):
+        steps.insert(0, Thin(depth, spared=spared))
+        reasons.append("They are thinned because the classes differ in depth.")
+    if spared:
+        names = data.feature_names[~data.categorical][others]
+        reasons.append(f"Not counts, and left as they are: {listing(names)}.")
+    return Chain.parse(steps), " ".join(reasons)
 
 
 def history_of(data: Dataset) -> tuple[Dataset, History]:
@@ -91,7 +128,7 @@ def history_of(data: Dataset) -> tuple[Dataset, History]:
             f"{data.name} was edited after steps that must be learned in each fold. Load it "
             "without transform=, edit it, and give transform= to the study."
         )
-    about_samples = ("y", "groups", "batch", "sample_names", "name")
+    about_samples = ("y", "groups", "batch", "covariates", "sample_names", "name")
     with warnings.catch_warnings(action="ignore"):  # they were given when it was loaded
         before = replace(data.before, **{name: getattr(data, name) for name in about_samples})
     return before, data.history
@@ -138,6 +175,10 @@ def _with_values(
         "relevant": None if data.relevant is None else kept & data.relevant[sources],
         "notes": [*data.notes, note],
     }
+    return _as_transformed(data, history, **changes)
+
+
+def _as_transformed(data: Dataset, history: History, **changes: Any) -> Transformed:
     same = {key.name: getattr(data, key.name) for key in fields(Dataset)}
     with warnings.catch_warnings(action="ignore"):  # they were given when it was loaded
         return Transformed(**same | changes, history=history)

@@ -24,6 +24,7 @@ CITATIONS = {
     "moderated_f": "Smyth 2004, Stat Appl Genet Mol Biol 3:3",
     "tmm": "Robinson and Oshlack 2010, Genome Biol 11:R25",
     "filter_counts": "Chen, Lun and Smyth 2016, F1000Research 5:1438",
+    "normalise_counts": "Robinson and Oshlack 2010, Genome Biol 11:R25",
     "quantile": "Bolstad et al. 2003, Bioinformatics 19:185",
     "mrmr": "Ding and Peng 2005, J Bioinform Comput Biol 3:185",
     "multisurf": "Urbanowicz et al. 2018, J Biomed Inform 85:168",

@@ -18,13 +18,14 @@ from gpufs.parameters import as_tuple
 from gpufs.phrases import shown
 from gpufs.steps import STEPS
 from gpufs.steps.count_filter import FilterCounts
+from gpufs.steps.count_normalising import NormaliseCounts
 from gpufs.steps.per_sample import CentredLogRatio, Log2, LogCPM, Rank
-from gpufs.steps.step import SampleError, Step, check_kept
+from gpufs.steps.step import Auto, CountStep, SampleError, Step, check_kept
 from gpufs.steps.stored_forms import STORED_FORMS
 from gpufs.steps.tmm import TMM
 from gpufs.steps.transformer import Transformer
 
-NO_STEP = ("none", "auto")
+AUTO, NONE = "auto", "none"
 SampleNames = Sequence[Any] | np.ndarray
 
 
@@ -57,6 +58,8 @@ class Chain:
         chain = cls()
         for entry in as_tuple("transform", transform, may_be_empty=True):
             chain += _parse_one(entry, tuned)
+        if chain.after(1).has_auto:
+            raise InputError("transform=auto looks at the values as they are read. Put it first.")
         return chain
 
     def __bool__(self) -> bool:
@@ -68,7 +71,7 @@ class Chain:
         for step, name in zip(other.steps, other.names, strict=True):
             if isinstance(step, LogCPM) and any(isinstance(earlier, TMM) for earlier in steps):
                 step, name = Log2(), "log2"
-            if isinstance(step, FilterCounts | TMM):
+            if isinstance(step, FilterCounts | TMM | CountStep):
                 self._warn_unless_counts(name)
             steps.append(step)
             names.append(name)
@@ -76,9 +79,13 @@ class Chain:
 
     def _warn_unless_counts(self, follower: str) -> None:
         for step, name in zip(self.steps, self.names, strict=True):
-            if isinstance(step, Log2 | LogCPM | TMM | CentredLogRatio | Rank):
+            if isinstance(step, Log2 | LogCPM | TMM | CentredLogRatio | Rank | NormaliseCounts):
                 warn(f"{follower} is meant for raw counts, but comes after {name}. Put it earlier.")
                 return
+
+    @property
+    def has_auto(self) -> bool:
+        return any(isinstance(step, Auto) for step in self.steps)
 
     @property
     def uses_outcome(self) -> bool:
@@ -294,12 +301,14 @@ def _parse_one(entry: Any, tuned: Mapping[str, Step]) -> Chain:
         transformer = Transformer(entry)
         return Chain((transformer,), (transformer.name,))
     folded = _folded(entry)
-    if folded in NO_STEP:
+    if folded == NONE:
         return Chain()
+    if folded == AUTO:
+        return Chain((Auto(),), (AUTO,))
     for name, kind in STEPS.items():
         if _folded(name) == folded:
             return Chain((tuned[name] if name in tuned else kind(),), (name,))
-    raise unknown("transform", entry, [*STEPS, "none"])
+    raise unknown("transform", entry, [*STEPS, AUTO, NONE])
 
 
 def _folded(name: str) -> str:

@@ -40,21 +40,27 @@ class FilterCounts(Step):
             raise InputError(f"filter_counts.min_prop must be 1 or less, not {self.min_prop!r}.")
 
     def learn(self, rows: Rows) -> State:
-        device = device_of(rows.X)
-        sizes = library_sizes(rows.X)
-        cutoff = float(self.min_count / np.median(device.get(sizes)) * 1e6)
-        expressed = per_million(rows.X, sizes) >= cutoff
-        n_expressed = device.get(device.xp.count_nonzero(expressed, axis=0))
-        totals = device.get(row_totals(rows.X.T))
-        needed = self._samples_needed(rows.outcome.stratum_sizes) - SLACK
-        kept = np.flatnonzero((n_expressed >= needed) & (totals >= self.min_total_count - SLACK))
+        class_sizes = rows.outcome.stratum_sizes
+        kept = np.flatnonzero(self.passes(rows.X, class_sizes))
         if not len(kept):
+            needed = self._samples_needed(class_sizes) - SLACK
             raise InputError(
                 f"filter_counts keeps no feature: none has about {self.min_count:g} counts in "
                 f"{int(np.ceil(needed))} samples and {self.min_total_count:g} in all. Give it raw "
                 "counts, or lower filter_counts.min_count and filter_counts.min_total_count."
             )
         return {"kept_columns": kept}
+
+    def passes(self, X: Array, class_sizes: np.ndarray) -> np.ndarray:
+        """A mask of the features, on the host."""
+        device = device_of(X)
+        sizes = library_sizes(X)
+        cutoff = float(self.min_count / np.median(device.get(sizes)) * 1e6)
+        expressed = per_million(X, sizes) >= cutoff
+        n_expressed = device.get(device.xp.count_nonzero(expressed, axis=0))
+        totals = device.get(row_totals(X.T))
+        needed = self._samples_needed(class_sizes) - SLACK
+        return (n_expressed >= needed) & (totals >= self.min_total_count - SLACK)
 
     def _samples_needed(self, class_sizes: np.ndarray) -> float:
         smallest = float(class_sizes[class_sizes > 0].min())

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from gpufs.backend import Array, device_of, to_host
 from gpufs.core.outcome import Outcome
 from gpufs.core.rows import Rows, State
 from gpufs.errors import InputError
+from gpufs.parameters import as_tuple, check_whole
 
 
 class Step(ABC):
@@ -70,6 +71,48 @@ class Step(ABC):
     def learns(self) -> bool:
         """A step with a `learn` of its own is learned in every fold. Any other is applied once."""
         return type(self).learn is not Step.learn
+
+
+@dataclass(frozen=True)
+class Auto(Step):
+    """Stands first in a chain for the steps that a table turns out to need, until it is at hand."""
+
+    uses_outcome = False
+
+    def apply(self, state: State, X: Array) -> Array:
+        return X
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountStep(Step):
+    """A step for raw counts. The columns at the places in `spared` hold none, and pass through."""
+
+    uses_outcome = False
+
+    spared: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        places = as_tuple("spared", self.spared, may_be_empty=True)
+        spared = sorted({check_whole("spared", place, 0) for place in places})
+        object.__setattr__(self, "spared", tuple(spared))
+
+    @property
+    def takes_negatives(self) -> bool:  # type: ignore[override]
+        return bool(self.spared)
+
+    def count_columns(self, n_columns: int) -> np.ndarray:
+        if self.spared and (self.spared[-1] >= n_columns or len(self.spared) == n_columns):
+            raise InputError(f"spared must name some of the {n_columns} columns, counting from 0.")
+        return np.delete(np.arange(n_columns), self.spared)
+
+    def check_state(self, state: State, n_columns: int) -> None:
+        self.count_columns(n_columns)
+
+    def refuse_negatives(self, X: Array) -> None:
+        """The chain does so itself, unless some columns are spared."""
+        if self.spared:
+            is_negative = device_of(X).get(X < 0.0)[:, self.count_columns(X.shape[1])]
+            refuse_samples(is_negative.any(axis=1), "has a negative count. Give raw counts.")
 
 
 def _on_host(part: Any) -> Any:

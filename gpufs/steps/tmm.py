@@ -37,7 +37,7 @@ class TMM(Step):
 
     def apply(self, state: State, X: Array) -> Array:
         sizes = library_sizes(X)
-        return _normalised(state, X, sizes, _log_factors(X, sizes, state["reference_counts"]))
+        return _normalised(state, X, sizes, log_factors(X, sizes, state["reference_counts"]))
 
     def learn_and_apply(
         self, X: Array, outcome: Outcome, counts: np.ndarray
@@ -45,11 +45,11 @@ class TMM(Step):
         """Each sample's factor is worked out once, for the mean factor and for its own values."""
         sizes = library_sizes(X)
         drawn = np.repeat(np.arange(len(counts)), counts)
-        reference = np.nan_to_num(device_of(X).get(X[_reference_row(X, sizes, drawn), :]))
-        log_factors = _log_factors(X, sizes, reference)
-        mean_factor = np.exp2(np.mean(log_factors[drawn]))
+        reference = reference_counts(X, sizes, drawn)
+        logs = log_factors(X, sizes, reference)
+        mean_factor = np.exp2(np.mean(logs[drawn]))
         state = {"reference_counts": reference, "mean_factor": np.asarray(mean_factor)}
-        return state, _normalised(state, X, sizes, log_factors)
+        return state, _normalised(state, X, sizes, logs)
 
     def check_state(self, state: State, n_columns: int) -> None:
         check_shapes(state, reference_counts=(n_columns,), mean_factor=())
@@ -60,9 +60,14 @@ class TMM(Step):
             raise InputError("The mean factor of tmm is not a positive number.")
 
 
-def _normalised(state: State, X: Array, sizes: Array, log_factors: np.ndarray) -> Array:
-    factors = np.exp2(log_factors) / state["mean_factor"]
+def _normalised(state: State, X: Array, sizes: Array, logs: np.ndarray) -> Array:
+    factors = np.exp2(logs) / state["mean_factor"]
     return per_million(X, sizes * device_of(X).put(factors))
+
+
+def reference_counts(X: Array, sizes: Array, drawn: np.ndarray) -> np.ndarray:
+    """Those of the drawn row that the others are compared with, on the host."""
+    return np.nan_to_num(device_of(X).get(X[_reference_row(X, sizes, drawn), :]))
 
 
 def _reference_row(X: Array, sizes: Array, drawn: np.ndarray) -> int:
@@ -84,7 +89,7 @@ def _reference_row(X: Array, sizes: Array, drawn: np.ndarray) -> int:
     return int(drawn[np.argmin(np.abs(shares - shares.mean()))])
 
 
-def _log_factors(X: Array, sizes: Array, reference: np.ndarray) -> np.ndarray:
+def log_factors(X: Array, sizes: Array, reference: np.ndarray) -> np.ndarray:
     """(n_samples,): log2 of each sample's factor against the reference."""
     device = device_of(X)
     size = reference.sum()

@@ -26,7 +26,7 @@ from gpufs.selection.ensemble.bagging import MATCHED
 from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selection.method import Method
 from gpufs.steps import STEPS
-from gpufs.steps.chain import Chain
+from gpufs.steps.chain import AUTO, NONE, Chain
 
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
@@ -79,7 +79,9 @@ class Settings:
     classes: Any = _text_key(DATA, None, "keep only these classes")
     orientation: Any = _text_key(DATA, None, "samples_in_rows or samples_in_columns, if in doubt")
     decimal: Any = _text_key(DATA, None, "point or comma, if the numbers leave that open")
-    transform: Any = _key(DATA, None, f"steps, learned in each training fold: {', '.join(STEPS)}")
+    transform: Any = _key(
+        DATA, AUTO, f"auto prepares raw counts; none; or steps for each fold: {', '.join(STEPS)}"
+    )
     validate: Any = _text_key(DATA, None, "another cohort's file, to apply the signature to")
     validate_samples: Any = _text_key(DATA, None, "that cohort's sample sheet")
     model: Any = _text_key(DATA, None, "a saved model.json, to apply to data")
@@ -197,13 +199,14 @@ class Settings:
                 check_choice("classifier", entry, MODELS)
                 self.models[entry] = tuned.get(entry) or MODELS[entry]()
         self.classifiers = tuple(self.models)
-        entries = as_tuple("transform", self.transform, may_be_empty=True)
+        transform = AUTO if self.transform is None else self.transform
+        entries = as_tuple("transform", transform, may_be_empty=True)
         named = [entry for entry in entries if isinstance(entry, str)]
         steps = [
             estimators.get(entry, entry) if isinstance(entry, str) else entry for entry in entries
         ]
         self.steps = Chain.parse(steps, {name: tuned[name] for name in tuned if name in STEPS})
-        self.transform = list(self.steps.names) or None
+        self.transform = AUTO if self.steps.names == (AUTO,) else list(self.steps.names) or NONE
         for name in estimators:
             if name not in self.models and name not in named:
                 raise unknown("key", name, defaults())

@@ -1,0 +1,137 @@
+"""Whether a table holds raw counts, judged by its values alone, and which columns do not."""
+
+import numpy as np
+
+FEWEST_COLUMNS = 30
+MOST_ROWS, MOST_COLUMNS = 200, 4000  # of a larger table, so many are looked at, evenly spaced
+HIGHEST_LOG = 30  # no logarithm of a count or an intensity is above this
+
+
+def holds_counts(X: np.ndarray) -> bool:
+    """True for counts of reads or molecules, whole or estimated, with a few other columns at most.
+
+    It is false for grades, genotypes, intensities, logarithms, and values per million.
+    """
+    is_signed = np.any(X < 0, axis=0)
+    if X.shape[1] < FEWEST_COLUMNS or is_signed.sum() > _few(X):
+        return False
+    X = X[_spaced(np.arange(len(X)), MOST_ROWS)]
+    totals = np.sum(X, axis=1, where=(X > 0) & ~is_signed)
+    if np.all(np.abs(totals / 1e6 - 1) < 0.03):
+        return False
+    detected = np.flatnonzero(np.any(X > 0, axis=0) & ~is_signed)
+    X = X[totals > 0][:, _spaced(detected, MOST_COLUMNS)]
+    if len(X) < 2 or X.shape[1] < FEWEST_COLUMNS / 2 or np.nanmax(X) > 2.0**53:
+        return False
+    if _is_bounded(X) or _is_too_steady(X):
+        return False
+    if _is_near_whole(X):
+        is_sparse = np.mean(X == 0) > 0.2
+        return _has_long_tail(X) or _rises_together(X) or bool(is_sparse and _has_poisson_noise(X))
+    return np.nanmax(X) > HIGHEST_LOG and _rises_together(X) and _has_poisson_noise(X)
+
+
+def other_columns(X: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Where a table of counts has something else, such as an age.
+
+    Such a column has negative values, or does not rise with the samples' depth. Divided by the
+    depth, it would become a measure of it.
+    """
+    is_signed = np.any(X < 0, axis=0)
+    suspects = np.flatnonzero(~np.any(X <= 0, axis=0) & np.any(X > 0, axis=0))
+    counts = np.where(X > 0, X, 0.0)
+    weights = ~is_signed / (counts.mean(axis=0) + 5)  # so that no one column sets the depth
+    depths = counts @ weights
+    rows = np.flatnonzero(depths > 0)
+    if not len(suspects) or np.log(depths[rows]).std() < 0.1:
+        return np.flatnonzero(is_signed)
+    log_depths, values = np.log(depths[rows]), X[np.ix_(rows, suspects)]
+    logs = np.log(np.where(np.isnan(values), np.nanmean(values, axis=0), values))
+    overall, _ = _slopes(logs, log_depths, np.zeros(len(rows), int))
+    within, error = _slopes(logs, log_depths, strata[rows])
+    shortfalls = (1 - within) / np.maximum(error, 1e-6)
+    usual = max(1.0, 1.5 * np.median(np.abs(shortfalls)))  # real genes stray beyond their errors
+    is_flat = (within < 0.3) & (shortfalls > 6 * usual) & (len(rows) >= 20)
+    is_fractional = np.any(values % 1 > 0, axis=0)
+    if is_fractional.sum() <= _few(X):
+        is_flat |= is_fractional
+    flat = suspects[is_flat & (overall < 0.3)]
+    return np.union1d(np.flatnonzero(is_signed), flat if len(flat) <= _few(X) else flat[:0])
+
+
+def _few(X: np.ndarray) -> int:
+    """The most columns of another kind that a table of counts may have."""
+    return int(np.clip(X.shape[1] // 20, 3, 30))
+
+
+def _spaced(places: np.ndarray, most: int) -> np.ndarray:
+    return places[np.linspace(0, len(places) - 1, min(most, len(places))).astype(int)]
+
+
+def _is_bounded(X: np.ndarray) -> bool:
+    """Grades, genotypes and pixels share a highest value. Intensities may be cut off at a floor."""
+    highest = np.nanmax(X, axis=0)
+    ceiling, floor = np.quantile(highest, 0.95, method="lower"), np.nanmin(X)
+    has_ceiling = np.nanmax(X) < 2.5 or np.mean(highest == ceiling) > 1 / 3
+    return bool(has_ceiling or (floor >= 10 and np.mean(X == floor) > 0.05))
+
+
+def _is_too_steady(X: np.ndarray) -> bool:
+    """A count's variance is at least its mean, but for chance."""
+    n_free = np.maximum(np.count_nonzero(~np.isnan(X), axis=0) - 1, 1)
+    ratios = np.nanvar(X, axis=0) * (n_free + 1) / n_free / np.nanmean(X, axis=0)
+    spread = np.sqrt(2 / (9 * n_free))  # of a ratio's cube root, by Wilson and Hilferty
+    is_steady = np.cbrt(ratios) < 1 - spread**2 - 3 * spread
+    return bool(np.median(ratios) < 0.5 or is_steady.mean() > 0.1)
+
+
+def _is_near_whole(X: np.ndarray) -> bool:
+    """Estimated counts lie near whole numbers more often than by chance, at least the low ones."""
+    cells = X[X > 0]
+    if np.mean(cells % 1 == 0) > 0.8:
+        return True
+    low = cells[(cells > 0.5) & (cells < 16.5)]
+    nearness = np.cos(2 * np.pi * low).sum()  # each adds 1 if whole, and by chance 0 +- 0.7
+    least = 0.2 if cells.max() > HIGHEST_LOG else 0.8  # log2(1 + 1) is whole too
+    return bool(nearness > max(least * len(low), 3 * np.sqrt(len(low))))
+
+
+def _has_long_tail(X: np.ndarray) -> bool:
+    high, highest = np.quantile(X[X > 0], [0.75, 0.99])
+    return bool(highest > 6 * high)
+
+
+def _rises_together(X: np.ndarray) -> bool:
+    """Nearly all of the better covered columns rise with the others, as they do with depth."""
+    means = np.nanmean(X, axis=0)
+    shifts = np.nan_to_num(X / means - 1)[:, means >= np.median(means)]
+    others = shifts.sum(axis=1, keepdims=True) - shifts
+    return bool(np.mean(np.sum(shifts * others, axis=0) > 0) > 0.9)
+
+
+def _has_poisson_noise(X: np.ndarray) -> bool:
+    """There are zeros, and the low columns vary about their share of the depth as counts do."""
+    means, totals = np.nanmean(X, axis=0), np.nansum(X, axis=1)
+    is_low = means < 10
+    if is_low.sum() < 5 or not np.any(X == 0):
+        return False
+    expected = np.outer(totals / totals.mean(), means[is_low])
+    surprise = np.nansum((X[:, is_low] - expected) ** 2, axis=0) / expected.sum(axis=0)
+    return bool(0.5 < np.median(surprise) < 4)
+
+
+def _slopes(Y: np.ndarray, x: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column on `x` within the strata, and their standard errors. NaN if `x` is level."""
+    Y, x = centred_within(Y, strata), centred_within(x[:, None], strata)[:, 0]
+    spread = x @ x if x @ x > 1e-12 else np.nan
+    slopes = x @ Y / spread
+    unexplained = np.maximum(np.sum(Y * Y, axis=0) - slopes**2 * spread, 0)
+    n_free = max(len(x) - len(np.unique(strata)) - 1, 1)
+    return slopes, np.sqrt(unexplained / n_free / spread)
+
+
+def centred_within(Y: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """Each row, less the mean of the rows of its block."""
+    _, places, sizes = np.unique(blocks, return_inverse=True, return_counts=True)
+    sums = np.add.reduceat(Y[np.argsort(places)], np.cumsum(sizes) - sizes)
+    return Y - (sums / sizes[:, None])[places]
