@@ -12,10 +12,10 @@ from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.phrases import listing
 from gpufs.steps.chain import Chain, Columns, LearnedChain
-from gpufs.steps.count_normalising import NormaliseCounts
-from gpufs.steps.count_recognition import holds_counts, other_columns
+from gpufs.steps.counts.normalising import NormaliseCounts
+from gpufs.steps.counts.recognition import holds_counts, other_columns
+from gpufs.steps.counts.thinning import Thin, common_depth
 from gpufs.steps.step import Step
-from gpufs.steps.thinning import Thin, common_depth
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Preprocessing that is learned on the training rows, registered here by name."""
 
-from gpufs.steps.count_filter import FilterCounts
-from gpufs.steps.count_normalising import NormaliseCounts
+from gpufs.steps.counts.filtering import FilterCounts
+from gpufs.steps.counts.normalising import NormaliseCounts
+from gpufs.steps.counts.thinning import Thin
+from gpufs.steps.counts.tmm import TMM
 from gpufs.steps.per_sample import CentredLogRatio, Log2, LogCPM, Rank
 from gpufs.steps.quantile import Quantile
 from gpufs.steps.step import Step
-from gpufs.steps.thinning import Thin
-from gpufs.steps.tmm import TMM
 
 STEPS: dict[str, type[Step]] = {
     "log2": Log2,

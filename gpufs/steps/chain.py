@@ -17,12 +17,12 @@ from gpufs.names import make_unique
 from gpufs.parameters import as_tuple
 from gpufs.phrases import shown
 from gpufs.steps import STEPS
-from gpufs.steps.count_filter import FilterCounts
-from gpufs.steps.count_normalising import NormaliseCounts
+from gpufs.steps.counts.filtering import FilterCounts
+from gpufs.steps.counts.normalising import NormaliseCounts
+from gpufs.steps.counts.tmm import TMM
 from gpufs.steps.per_sample import CentredLogRatio, Log2, LogCPM, Rank
 from gpufs.steps.step import Auto, CountStep, SampleError, Step, check_kept
 from gpufs.steps.stored_forms import STORED_FORMS
-from gpufs.steps.tmm import TMM
 from gpufs.steps.transformer import Transformer
 
 AUTO, NONE = "auto", "none"

@@ -47,7 +47,7 @@ def launch_steps(device):
     """
     X, y = count_table(0, 4, 12, missing=0.1)
     with (
-        mock.patch("gpufs.steps.tmm.device_of", return_value=device),
+        mock.patch("gpufs.steps.counts.tmm.device_of", return_value=device),
         mock.patch("gpufs.steps.quantile.device_of", return_value=device),
     ):
         return device.get(learn(["tmm", "quantile"], device.put(X), y)[1])

@@ -7,9 +7,9 @@ import numpy as np
 from gpufs.backend import Array, device_of
 from gpufs.core.rows import Rows, State
 from gpufs.errors import InputError
-from gpufs.steps.count_filter import FilterCounts
+from gpufs.steps.counts.filtering import FilterCounts
+from gpufs.steps.counts.tmm import log_factors, reference_counts
 from gpufs.steps.step import CountStep, check_kept, check_shapes, row_totals
-from gpufs.steps.tmm import log_factors, reference_counts
 
 FEWEST_ANCHORS, MOST_ANCHORS = 10, 1000
 DETECTED = 0.2  # of the smallest class's size: the samples that a sparse table's feature needs

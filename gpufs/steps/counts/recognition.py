@@ -73,7 +73,7 @@ def _is_bounded(X: np.ndarray) -> bool:
     highest = np.nanmax(X, axis=0)
     ceiling, floor = np.quantile(highest, 0.95, method="lower"), np.nanmin(X)
     has_ceiling = np.nanmax(X) < 2.5 or np.mean(highest == ceiling) > 1 / 3
-    return bool(has_ceiling or (floor >= 10 and np.mean(X == floor) > 0.05))
+    return bool(has_ceiling or (floor >= 10 and np.mean(floor == X) > 0.05))
 
 
 def _is_too_steady(X: np.ndarray) -> bool:

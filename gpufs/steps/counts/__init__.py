@@ -1,0 +1,1 @@
+"""Steps for raw counts, and how a table of them is recognised."""
