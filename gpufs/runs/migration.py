@@ -23,7 +23,7 @@ def record_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     given = str(content["settings"].get("transform")).strip().lower().replace("-", "_")
     names = [given] if given in TRANSFORMS else []
     if "transform" in content["settings"]:
-        content["settings"] = content["settings"] | {"transform": names or None}
+        content["settings"] = content["settings"] | {"transform": names or "none"}
     steps = [{"name": name, "title": TRANSFORMS[name], "in_folds": False} for name in names]
     added = {"outcome": "classes", "steps": steps}
     content["datasets"] = [data | added for data in content.get("datasets", [])]

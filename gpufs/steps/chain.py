@@ -17,11 +17,12 @@ from gpufs.names import make_unique
 from gpufs.parameters import as_tuple
 from gpufs.phrases import shown
 from gpufs.steps import STEPS
+from gpufs.steps.counts.count_step import CountStep
 from gpufs.steps.counts.filtering import FilterCounts
 from gpufs.steps.counts.normalising import NormaliseCounts
 from gpufs.steps.counts.tmm import TMM
 from gpufs.steps.per_sample import CentredLogRatio, Log2, LogCPM, Rank
-from gpufs.steps.step import Auto, CountStep, SampleError, Step, check_kept
+from gpufs.steps.step import Auto, SampleError, Step, check_kept
 from gpufs.steps.stored_forms import STORED_FORMS
 from gpufs.steps.transformer import Transformer
 

@@ -7,9 +7,10 @@ import numpy as np
 from gpufs.backend import Array, device_of
 from gpufs.core.rows import Rows, State
 from gpufs.errors import InputError
+from gpufs.steps.counts.count_step import CountStep
 from gpufs.steps.counts.filtering import FilterCounts
 from gpufs.steps.counts.tmm import log_factors, reference_counts
-from gpufs.steps.step import CountStep, check_kept, check_shapes, row_totals
+from gpufs.steps.step import check_kept, check_shapes, row_totals
 
 FEWEST_ANCHORS, MOST_ANCHORS = 10, 1000
 DETECTED = 0.2  # of the smallest class's size: the samples that a sparse table's feature needs
@@ -42,16 +43,13 @@ class NormaliseCounts(CountStep):
             raise InputError("The training samples have no counts. Give transform=none.")
         totals = device.get(row_totals(X.T))
         is_covered, is_kept = _filtered(X, rows.outcome.stratum_sizes)
-        has_anchors = is_covered.sum() >= FEWEST_ANCHORS and 2 * totals @ is_covered > totals.sum()
-        if has_anchors:
-            best_first = np.argsort(-totals * is_covered, kind="stable")
-            anchors = np.sort(best_first[: min(MOST_ANCHORS, is_covered.sum())])
-        else:
-            anchors = np.flatnonzero(is_kept)
+        best_covered = _best_covered(totals, is_covered)
+        anchors = best_covered if len(best_covered) else np.flatnonzero(is_kept)
         anchored = _with_counts(_columns(X, anchors))
         reference = np.zeros(len(anchors))
-        if has_anchors:
-            reference = reference_counts(anchored, row_totals(anchored), np.arange(len(anchored)))
+        if len(best_covered):
+            every_row = np.arange(anchored.shape[0])
+            reference = reference_counts(anchored, row_totals(anchored), every_row)
         sizes = _sizes(anchored, reference)
         depth = np.quantile(sizes, 0.25)
         return {
@@ -121,6 +119,15 @@ def _filtered(X: Array, class_sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray
     smallest = class_sizes[class_sizes > 0].min()
     needed = min(max(3, DETECTED * smallest), smallest, np.quantile(n_detected, 0.99))
     return is_covered, n_detected >= max(needed, 1)
+
+
+def _best_covered(totals: np.ndarray, is_covered: np.ndarray) -> np.ndarray:
+    """Their rising places, or none if the covered features are few or hold few of the counts."""
+    covered = np.flatnonzero(is_covered)
+    if len(covered) < FEWEST_ANCHORS or 2 * totals[covered].sum() <= totals.sum():
+        return covered[:0]
+    best_first = covered[np.argsort(-totals[covered], kind="stable")]
+    return np.sort(best_first[:MOST_ANCHORS])
 
 
 def _sizes(anchored: Array, reference: np.ndarray) -> np.ndarray:

@@ -23,12 +23,13 @@ def holds_counts(X: np.ndarray) -> bool:
     X = X[totals > 0][:, _spaced(detected, MOST_COLUMNS)]
     if len(X) < 2 or X.shape[1] < FEWEST_COLUMNS / 2 or np.nanmax(X) > 2.0**53:
         return False
-    if _is_bounded(X) or _is_too_steady(X):
+    if _is_bounded(X) or _lacks_low_values(X) or _is_too_steady(X):
         return False
-    if _is_near_whole(X):
-        is_sparse = np.mean(X == 0) > 0.2
-        return _has_long_tail(X) or _rises_together(X) or bool(is_sparse and _has_poisson_noise(X))
-    return np.nanmax(X) > HIGHEST_LOG and _rises_together(X) and _has_poisson_noise(X)
+    if not _is_near_whole(X):
+        is_unlogged = bool(np.nanmax(X) > HIGHEST_LOG)
+        return is_unlogged and _low_dispersion(X) > 0.5 and _follows_depth(X)
+    is_sparse = bool(np.mean(X == 0) > 0.2)
+    return _has_long_tail(X) or _follows_depth(X) or (is_sparse and 0.5 < _low_dispersion(X) < 4)
 
 
 def other_columns(X: np.ndarray, strata: np.ndarray) -> np.ndarray:
@@ -76,6 +77,12 @@ def _is_bounded(X: np.ndarray) -> bool:
     return bool(has_ceiling or (floor >= 10 and np.mean(floor == X) > 0.05))
 
 
+def _lacks_low_values(X: np.ndarray) -> bool:
+    """Intensities are all high, or jump to 0 where nothing was detected. Counts pass through 1."""
+    lowest = X[X > 0].min()
+    return bool(lowest >= 500 or (lowest >= 10 and np.mean(X == 0) > 0.01))
+
+
 def _is_too_steady(X: np.ndarray) -> bool:
     """A count's variance is at least its mean, but for chance."""
     n_free = np.maximum(np.count_nonzero(~np.isnan(X), axis=0) - 1, 1)
@@ -101,23 +108,35 @@ def _has_long_tail(X: np.ndarray) -> bool:
     return bool(highest > 6 * high)
 
 
-def _rises_together(X: np.ndarray) -> bool:
-    """Nearly all of the better covered columns rise with the others, as they do with depth."""
+def _follows_depth(X: np.ndarray) -> bool:
+    """Nearly all of the better covered columns rise together, and their noise rises with them.
+
+    Scores that share a common factor rise together too, but their noise stays the same.
+    """
     means = np.nanmean(X, axis=0)
     shifts = np.nan_to_num(X / means - 1)[:, means >= np.median(means)]
     others = shifts.sum(axis=1, keepdims=True) - shifts
-    return bool(np.mean(np.sum(shifts * others, axis=0) > 0) > 0.9)
+    if np.mean(np.sum(shifts * others, axis=0) > 0) <= 0.9:
+        return False
+    depths = 1 + shifts.mean(axis=1)
+    noise = shifts.var(axis=1)
+    rows = (depths > 0) & (noise > 0)
+    [slope], _ = _slopes(np.log(noise[rows, None]), np.log(depths[rows]), np.zeros(rows.sum()))
+    return bool(slope > 0.5)  # 1 for Poisson counts, and up to 2 for overdispersed ones
 
 
-def _has_poisson_noise(X: np.ndarray) -> bool:
-    """There are zeros, and the low columns vary about their share of the depth as counts do."""
+def _low_dispersion(X: np.ndarray) -> float:
+    """The low columns' variance about their share of the depth, over that of Poisson counts.
+
+    It is 0 for a table without zeros or low columns.
+    """
     means, totals = np.nanmean(X, axis=0), np.nansum(X, axis=1)
     is_low = means < 10
     if is_low.sum() < 5 or not np.any(X == 0):
-        return False
+        return 0.0
     expected = np.outer(totals / totals.mean(), means[is_low])
-    surprise = np.nansum((X[:, is_low] - expected) ** 2, axis=0) / expected.sum(axis=0)
-    return bool(0.5 < np.median(surprise) < 4)
+    squares = np.nansum((X[:, is_low] - expected) ** 2, axis=0)
+    return float(np.median(squares / expected.sum(axis=0)))
 
 
 def _slopes(Y: np.ndarray, x: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

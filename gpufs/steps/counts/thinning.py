@@ -13,8 +13,8 @@ import numpy as np
 from gpufs.backend import Array, device_of
 from gpufs.core.rows import State
 from gpufs.parameters import check_number
+from gpufs.steps.counts.count_step import CountStep
 from gpufs.steps.counts.recognition import centred_within
-from gpufs.steps.step import CountStep
 
 SUSPECT = 0.1  # depths go with the classes if their p value is under this
 CLEAR = 0.3  # and are then capped until it is over this

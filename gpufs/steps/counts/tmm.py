@@ -66,7 +66,7 @@ def _normalised(state: State, X: Array, sizes: Array, logs: np.ndarray) -> Array
 
 
 def reference_counts(X: Array, sizes: Array, drawn: np.ndarray) -> np.ndarray:
-    """Those of the drawn row that the others are compared with, on the host."""
+    """The counts of the drawn row that the others are compared with, on the host."""
     return np.nan_to_num(device_of(X).get(X[_reference_row(X, sizes, drawn), :]))
 
 
