@@ -50,6 +50,15 @@ def test_tmm_trims_the_same_ties_among_low_counts(gpu, level):
     assert_same_on_both(gpu, "tmm", *count_table(2, 40, 400, level=level))
 
 
+@pytest.mark.parametrize("level", [-2, 2.5])
+def test_raw_counts_with_another_column_and_an_empty_library(gpu, level):
+    X, y = count_table(3, 12, 80, level=level)
+    X[4], X[:, 5] = 0, np.linspace(-1, 1, 12)
+    depth = np.median(X.sum(axis=1))
+    steps = [STEPS["thin"](depth, spared=(5,)), STEPS["normalise_counts"](spared=(5,))]
+    assert_same_on_both(gpu, steps, X, y)
+
+
 def test_a_refusal_names_the_cell(gpu):
     X, _ = count_table(0)
     X[3, 7] = -2

@@ -24,6 +24,7 @@ from gpufs.steps.chain import Chain, LearnedChain, StoredStep
 
 STORABLE = [
     *STEPS,
+    [STEPS["thin"](1000), "normalise_counts"],
     ["filter_counts", "tmm", "log_cpm"],
     StandardScaler(copy=False),
     ["log2", make_pipeline(VarianceThreshold(1), MinMaxScaler(), SimpleImputer())],
@@ -115,7 +116,9 @@ def test_a_stored_chain_gives_the_same_values(transform):
     assert restored.chain.mixes_columns == learned.chain.mixes_columns
 
 
-@pytest.mark.parametrize("transform", ["tmm", "filter_counts", "quantile", PCA(2)], ids=label)
+@pytest.mark.parametrize(
+    "transform", ["tmm", "filter_counts", "normalise_counts", "quantile", PCA(2)], ids=label
+)
 def test_a_damaged_step_is_not_restored(transform):
     learned, _ = learn(transform, *count_table(5))
     [step] = learned.stored()

@@ -51,3 +51,19 @@ def launch_steps(device):
         mock.patch("gpufs.steps.quantile.device_of", return_value=device),
     ):
         return device.get(learn(["tmm", "quantile"], device.put(X), y)[1])
+
+
+def sequenced(
+    seed, sizes=(20, 20), n_genes=200, ratio=3.0, fold=1.0, level=3.5, shape=8.0, estimated=False
+):
+    """Counts whose second class is sequenced `ratio` times as deeply, and their classes.
+
+    In that class, the first 10 genes are `fold` times as abundant.
+    """
+    rng = np.random.default_rng(seed)
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    means = rng.lognormal(level, 1.8, n_genes) * rng.lognormal(0, 0.25, (len(y), 1))
+    means[y == 1] *= ratio
+    means[y == 1, :10] *= fold
+    X = rng.poisson(rng.gamma(shape, means / shape)).astype(float)
+    return (X * rng.uniform(0.97, 1.03, X.shape) if estimated else X), y

@@ -68,9 +68,9 @@ class NormaliseCounts(CountStep):
         is_count = ~np.isin(kept, self.spared)
         depths = np.maximum(sizes, 1.0) / state["depth"]
         logs = _logged(_columns(X, kept[is_count]), depths, state["typical_counts"])
-        for row in np.flatnonzero(sizes == 0).tolist():
-            if not np.any(device.get(X[row, :])[self.count_columns(X.shape[1])] > 0):
-                logs[row, :] = np.nan
+        if not sizes.all():
+            is_empty = row_totals(_columns(X, self.count_columns(X.shape[1]))) == 0.0
+            logs[is_empty] = np.nan
         if not self.spared:
             return logs
         both = device.xp.concat([logs, _columns(X, kept[~is_count])], axis=1)
@@ -83,6 +83,8 @@ class NormaliseCounts(CountStep):
     def check_state(self, state: State, n_columns: int) -> None:
         super().check_state(state, n_columns)
         check_kept(state["anchors"], n_columns)
+        if not np.isin(self.spared, state["kept_columns"]).all():
+            raise InputError("The state of normalise_counts drops a spared column.")
         check_shapes(
             state,
             reference_counts=state["anchors"].shape,
@@ -147,8 +149,9 @@ def _logged(X: Array, depths: np.ndarray, typical: np.ndarray) -> Array:
     device = device_of(X)
     scaled = X * device.put(1 / depths)[:, None]
     scaled += 1.0
-    rarity = device.put(1 / typical)
-    for row in np.flatnonzero(depths < 1).tolist():
-        depth = float(depths[row])
-        scaled[row, :] += (1 - depth) / (rarity + 2 * depth)
+    is_shallow = depths < 1
+    if is_shallow.any():
+        shallow = device.put(depths[is_shallow, None])
+        rarity = device.put(1 / typical)
+        scaled[device.put(is_shallow, "bool")] += (1 - shallow) / (rarity + 2 * shallow)
     return device.xp.log2(scaled)
