@@ -100,7 +100,7 @@ def _automatic(data: Dataset) -> tuple[Chain, str]:
     X = data.X[:, ~data.categorical] if data.categorical.any() else data.X
     if not holds_counts(X):
         return Chain(), ""
-    strata = Classes.of(data.y).strata
+    strata = Classes.of(data.y).strata  # they choose the steps, which then read no label
     others = other_columns(X, strata)
     spared = tuple(others.tolist())
     steps: list[Step] = [NormaliseCounts(spared=spared)]

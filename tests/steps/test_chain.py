@@ -169,7 +169,8 @@ def test_a_chain_that_does_not_mix_columns_takes_whole_columns_missing(last):
 
 
 def test_names_are_parsed():
-    assert not any(map(Chain.parse, [None, "none", "AUTO", [], ["None"]]))
+    assert not any(map(Chain.parse, [None, "none", [], ["None"]]))
+    assert Chain.parse("AUTO").has_auto
     tuned = {"filter_counts": STEPS["filter_counts"](min_count=3)}
     chain = Chain.parse(["Filter-Counts", STEPS["rank"](), Centre(), PCA()], tuned)
     assert chain.names == ("filter_counts", "rank", "Centre", "PCA")
