@@ -40,4 +40,4 @@ class CountStep(Step):
         """The chain does so itself, unless some columns are spared."""
         if self.spared:
             is_negative = device_of(X).get(X < 0.0)[:, self.count_columns(X.shape[1])]
-            refuse_samples(is_negative.any(axis=1), "has a negative count. Give raw counts.")
+            refuse_samples(is_negative.sum(axis=1) > 0, "has a negative count. Give raw counts.")
