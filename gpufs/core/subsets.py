@@ -1,7 +1,7 @@
 """Selected features, as selection hands them to the classifiers and the stability measures."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Subsets:
     features: np.ndarray  # (n_resamples, n_places) int64
     inside: np.ndarray  # (n_resamples, n_sizes, n_places) bool
     scores: np.ndarray  # (n_resamples, n_places): the method's score, averaged over any bags
+    stand_ins: np.ndarray | None = None  # likewise: what a gap stands for; NaN or None if nothing
 
     @classmethod
     def nested(cls, order: np.ndarray, sizes: np.ndarray, scores: np.ndarray) -> "Subsets":
@@ -30,6 +31,7 @@ class Subsets:
     def join(cls, parts: Sequence["Subsets"]) -> "Subsets":
         """One after another. All must have the same number of sizes."""
         n_places = max(part.features.shape[1] for part in parts)
+        has_stand_ins = any(part.stand_ins is not None for part in parts)
 
         def stack(arrays: list[np.ndarray]) -> np.ndarray:
             shape = (sum(map(len, arrays)), *arrays[0].shape[1:-1], n_places)
@@ -43,13 +45,20 @@ class Subsets:
             stack([part.features for part in parts]),
             stack([part.inside for part in parts]),
             stack([part.scores for part in parts]),
+            stack([part.gap_values for part in parts]) if has_stand_ins else None,
         )
 
     def __len__(self) -> int:
         return len(self.features)
 
     def __getitem__(self, which: slice | np.ndarray) -> "Subsets":
-        return Subsets(self.features[which], self.inside[which], self.scores[which])
+        stand_ins = None if self.stand_ins is None else self.stand_ins[which]
+        return Subsets(self.features[which], self.inside[which], self.scores[which], stand_ins)
+
+    @property
+    def gap_values(self) -> np.ndarray:
+        """(n_resamples, n_places): what a model is to see in place of a missing cell."""
+        return np.full(self.features.shape, np.nan) if self.stand_ins is None else self.stand_ins
 
     @property
     def n_sizes(self) -> int:
@@ -71,7 +80,7 @@ class Subsets:
 
     def at_size(self, size: int) -> "Subsets":
         """Those at one place among the sizes."""
-        return Subsets(self.features, self.inside[:, size : size + 1], self.scores)
+        return replace(self, inside=self.inside[:, size : size + 1])
 
     def overlaps(self, device: Device, n_together: int) -> np.ndarray:
         """(n_sets, n_sizes, n_together, n_together): the features that two subsets share.

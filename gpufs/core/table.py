@@ -96,7 +96,7 @@ class Table(ABC):
         """For `columns` to return, given their cells. It keeps what this table knows of them."""
         survey = Survey(self.largest[index], self._n_missing[index])
         part = DenseTable(self.device, X, self.n_levels[index], survey)
-        part._safe_factors = self._safe_factors[index]
+        part.safe_factors = self.safe_factors[index]
         return part
 
     def all_columns(self) -> "DenseTable":
@@ -170,6 +170,13 @@ class Table(ABC):
         return self.n_numeric + np.cumsum(self._grouped_levels) - self._grouped_levels
 
     @cached_property
+    def design_starts(self) -> np.ndarray:
+        """Where each column starts in the design, in the table's order."""
+        starts = np.empty(self.n_features, np.int64)
+        starts[self._grouping] = np.concatenate([np.arange(self.n_numeric), self.first_indicators])
+        return starts
+
+    @cached_property
     def n_present(self) -> Array:
         """(n_features,) int64: the cells that are not missing."""
         return self.device.put(self.n_samples - self._n_missing, "int64")
@@ -183,7 +190,7 @@ class Table(ABC):
         return self.n_levels[self._grouping[self.n_numeric :]]
 
     @cached_property
-    def _safe_factors(self) -> np.ndarray:
+    def safe_factors(self) -> np.ndarray:
         """For each column, a power of two that lets it be squared. It is 1 for ordinary tables."""
         largest = self.largest
         unsafe = (largest > SQUARABLE[1]) | ((largest < SQUARABLE[0]) & (largest > 0))
@@ -259,7 +266,7 @@ class DenseTable(Table):
         multiplied by a power of two, which is exact.
         """
         put = self.device.put
-        numeric, factors = self.grouped, self._safe_factors[self._grouping]
+        numeric, factors = self.grouped, self.safe_factors[self._grouping]
         if np.any(factors != 1):
             numeric = numeric * put(factors)
         if not self.n_indicators:

@@ -79,12 +79,13 @@ class Model(ABC):
         """
         table, resamples = split.batch.table, split.batch.resamples
         cells, places = gathered(table, split.subsets.features)
-        X = split.device.get(cells)
+        X, gap_values = split.device.get(cells), split.subsets.gap_values
         votes = np.zeros(split.answer_shape)
         decisions = np.zeros(split.answer_shape) if with_decisions else None
         for b, s in np.ndindex(split.n_resamples, split.n_sizes):
             inside = split.subsets.inside[b, s]
             columns = X[:, places[b, inside]]
+            columns = np.where(np.isnan(columns), gap_values[b, inside], columns)
             n_levels = split.n_levels[b, inside]
             rows = Rows.drawn(columns, resamples.outcome_of(b), n_levels, resamples.counts[b])
             state, test = self.fit(rows), columns[split.test_rows[b]]

@@ -67,6 +67,7 @@ class Split:
             places.size,
             X,
             device.put(places),
+            device.put(subsets.gap_values),
             batch.rows,
             device.put(test_rows, "int64"),
             self.cells,
@@ -114,6 +115,7 @@ def _gather(
     slot: int,
     X: Array,
     columns: Array,
+    gap_values: Array,
     train_rows: Array,
     test_rows: Array,
     cells: Cells,
@@ -122,13 +124,16 @@ def _gather(
     b, place = task // columns.shape[1], task % columns.shape[1]
     j, rows, out = at(columns[b, place]), train_rows[b], cells.train[b, place]
     least, most, gaps = math.inf, -math.inf, False
+    gap_value = gap_values[b, place]
     for i in range(len(rows)):
         x = X[at(rows[i]), j]
+        x = gap_value if math.isnan(x) else x
         out[i] = x
         least, most = x if x < least else least, x if x > most else most
         gaps |= math.isnan(x)
     for t in range(test_rows.shape[1]):
-        cells.test[b, place, t] = X[at(test_rows[b, t]), j]
+        x = X[at(test_rows[b, t]), j]
+        cells.test[b, place, t] = gap_value if math.isnan(x) else x
     ranges.low[b, place] = least if most >= least else 0.0
     ranges.scale[b, place] = 1 / (most - least) if most - least > LEAST_RANGE else 0.0
     ranges.has_gaps[b, place] = gaps

@@ -24,6 +24,7 @@ class Method(ABC):
 
     title: ClassVar[str]
     chooses_size: ClassVar[bool] = False
+    always_arranged: ClassVar[bool] = False  # in comparisons too, as any method is in a signature
     outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
 
     @abstractmethod

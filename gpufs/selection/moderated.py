@@ -30,6 +30,7 @@ class Sums(NamedTuple):
 @dataclass(frozen=True)
 class ModeratedF(Method):
     title = "Moderated F"
+    always_arranged = True
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device, xp = batch.table, batch.device, batch.device.xp

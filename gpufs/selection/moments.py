@@ -66,8 +66,8 @@ def _moments(
     Each class is centred on one of its own cells. That keeps the sums of squares from cancelling,
     makes them exactly 0 for a constant, and lets no undrawn row touch them.
     """
-    rows, weights, starts = drawn
-    n_resamples, span = rows.shape[0], scratch.shape[2]
+    starts = drawn.starts
+    n_resamples, span = starts.shape[0], scratch.shape[2]
     b, lo = task % n_resamples, task // n_resamples * span  # neighbouring tasks share columns
     hi = min(lo + span, X.shape[1])
     width = hi - lo
@@ -79,16 +79,9 @@ def _moments(
     for j in share(width):
         origin[j] = out_between[j] = out_within[j] = out_mean[j] = out_count[j] = 0.0
     for c in range(starts.shape[1] - 1):
-        members = rows[b, starts[b, c] : starts[b, c + 1]]
-        draws = weights[b, starts[b, c] : starts[b, c + 1]]
-        if len(members) == 0:
+        if starts[b, c] == starts[b, c + 1]:
             continue
-        fill(sums, 0.0, width)
-        fill(squares, 0.0, width)
-        if hi <= n_complete:
-            _sum_complete(X, lo, hi, members, draws, own)
-        else:
-            _sum_present(X, lo, hi, members, draws, own)
+        sum_class(X, lo, hi, n_complete, drawn, b, c, own)
         for j in share(width):
             origin[j] = pivot[j] if out_count[j] == 0 else origin[j]
             pivot[j] -= origin[j]
@@ -105,6 +98,21 @@ def _moments(
     for j in share(width):
         out_mean[j] += origin[j]
         out_between[j] = out_between[j] if out_between[j] > NOISE * out_within[j] else 0.0
+
+
+@routine
+def sum_class(
+    X: Array, lo: int, hi: int, n_complete: int, drawn: Drawn, b: int, c: int, out: ClassSums
+) -> None:
+    """Of a class that resample `b` draws. The first `n_complete` columns have no missing cell."""
+    members = drawn.rows[b, drawn.starts[b, c] : drawn.starts[b, c + 1]]
+    draws = drawn.weights[b, drawn.starts[b, c] : drawn.starts[b, c + 1]]
+    fill(out.sums, 0.0, hi - lo)
+    fill(out.squares, 0.0, hi - lo)
+    if hi <= n_complete:
+        _sum_complete(X, lo, hi, members, draws, out)
+    else:
+        _sum_present(X, lo, hi, members, draws, out)
 
 
 @routine

@@ -7,6 +7,7 @@ from gpufs.backend.kernels import at, leader, routine, share, sync, team_kernel
 
 INSERTION_LIMIT = 256  # beyond this many places, a full sort is quicker
 LOWEST_KEY = -(2**63) + 1
+HIGHEST_KEY = (2**31 - 1) << 32  # above that of an infinite score
 
 
 def order_keys(device: Device, scores: Array, finer: Array) -> Array:
@@ -26,6 +27,15 @@ def best_first(device: Device, scores: Array, finer: Array, depth: int | None = 
     order = device.empty((n_resamples, depth), "int64")
     keys, held = Scratch((n_features,), "int64"), Scratch((depth,), "int64")
     device.launch(_best, n_resamples, scores, finer, order, keys, held)
+    return order
+
+
+def best_keys(device: Device, keys: Array, depth: int) -> Array:
+    """As `best_first`, from `order_keys`. `depth` is at most the number of features."""
+    if depth > INSERTION_LIMIT:
+        return _descending(device, keys, depth)
+    order = device.empty((keys.shape[0], depth), "int64")
+    device.launch(_best_keys, keys.shape[0], keys, order, Scratch((depth,), "int64"))
     return order
 
 
@@ -94,3 +104,9 @@ def _best(
     sync()
     if leader():
         select_best(keys[slot], LOWEST_KEY, order.shape[1], order[b], held[slot])
+
+
+@team_kernel
+def _best_keys(b: int, slot: int, keys: Array, order: Array, held: Array) -> None:
+    if leader():
+        select_best(keys[b], LOWEST_KEY, order.shape[1], order[b], held[slot])

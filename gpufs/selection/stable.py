@@ -25,6 +25,7 @@ class Stable(Method):
     """
 
     title = "Stable"
+    always_arranged = True
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device = batch.table, batch.device

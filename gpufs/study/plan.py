@@ -149,11 +149,12 @@ class Plan:
         alone = k if k == MATCHED else (min(settings.single_bag_k, self.n_features),)
         variants = []
         for name, method in settings.methods.items():
+            served = self.outcome.n_strata if settings.signature or method.always_arranged else 0
             for n_bags in settings.bags:
-                ensemble = Ensemble(method, range(n_bags), k, settings.aggregate)
+                ensemble = Ensemble(method, range(n_bags), k, settings.aggregate, served)
                 variants.append(Variant(name, n_bags, 0, ensemble))
             for bag in range(settings.single_bags):
-                ensemble = Ensemble(method, range(bag, bag + 1), alone, settings.aggregate)
+                ensemble = Ensemble(method, range(bag, bag + 1), alone, settings.aggregate, served)
                 variants.append(Variant(name, 1, bag + 1, ensemble))
         return variants
 

@@ -10,6 +10,7 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.selection.ensemble.tally import Tally, marks
 from gpufs.selection.entropy.subset_search import CFS, FCBF
+from gpufs.selection.lists.arranging import arranging_bytes, changes_order
 from gpufs.selection.method import Evaluation, Method
 
 MATCHED = "matched"
@@ -23,6 +24,7 @@ class Ensemble:
     bags: range = range(0)
     k: tuple[int, ...] | str = MATCHED  # ignored by a method that chooses its size
     aggregate: str = "vote"
+    n_served: int = 0  # the classes that its lists are arranged for; 0 keeps the method's order
 
     @property
     def rule(self) -> str:
@@ -53,7 +55,9 @@ def least_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
 def _tally_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
     n_open = sum(len(ensemble.bags) > 1 for ensemble in ensembles)
     voting = max(_election_bytes(ensemble, table.n_features) for ensemble in ensembles)
-    return 24 * n_open * table.n_features + voting
+    n_served = max(ensemble.n_served for ensemble in ensembles)
+    arranging = arranging_bytes(table, n_served) if n_served else 0
+    return 24 * n_open * table.n_features + voting + arranging
 
 
 def tallies(
@@ -64,9 +68,11 @@ def tallies(
     advance: Callable[[int], object] = lambda n_fits: None,
 ) -> Iterator[Finished]:
     """Yield each ensemble as it is finished. `bags` is (n_bags, n_resamples, n_samples) counts."""
-    sizes = yield from _plain(table, resamples, ensembles)
+    whole = Batch(table, resamples)
+    sizes = yield from _plain(whole, ensembles)
     advance(len(resamples))
-    running = {e: Tally(table.device, e.rule) for e in ensembles if e.bags}
+    running = {e: _empty_tally(whole, e) for e in ensembles if e.bags}
+    del whole  # or what the methods shared would be held throughout the bags
     n_resamples = len(resamples)
 
     def add(block: slice) -> tuple[dict[Ensemble, Tally], int]:
@@ -84,11 +90,16 @@ def tallies(
         done = stop
 
 
+def _empty_tally(batch: Batch, ensemble: Ensemble) -> Tally:
+    is_arranged = ensemble.n_served and changes_order(batch.table, ensemble.n_served)
+    return Tally(batch.device, ensemble.rule, batch if is_arranged else None)
+
+
 def _plain(
-    table: Table, resamples: Resamples, ensembles: Sequence[Ensemble]
+    batch: Batch, ensembles: Sequence[Ensemble]
 ) -> Generator[Finished, None, dict[Ensemble, np.ndarray | None]]:
     """Yield the plain ensembles, and return every ensemble's sizes."""
-    device, batch = table.device, Batch(table, resamples)
+    device, table = batch.device, batch.table
     subset_methods = (CFS(), FCBF()) if any(ensemble.matched for ensemble in ensembles) else ()
     known: dict[Method, Evaluation] = {method: method.evaluate(batch) for method in subset_methods}
     found = [device.get(device.xp.count_nonzero(e.chosen, axis=1)) for e in known.values()]
@@ -99,11 +110,11 @@ def _plain(
         elif ensemble.matched:
             sizes[ensemble] = np.max(found, axis=0)[:, None]
         else:
-            sizes[ensemble] = np.tile(ensemble.k, (len(resamples), 1)).clip(max=table.n_features)
+            sizes[ensemble] = np.tile(ensemble.k, (batch.n_resamples, 1)).clip(max=table.n_features)
         if not ensemble.bags:
             evaluation = known.get(ensemble.method) or ensemble.method.evaluate(batch)
             ballot = marks(device, evaluation, ensemble.rule, 0)
-            tally = Tally(device, ensemble.rule).plus(evaluation.scores, evaluation.finer, ballot)
+            tally = _empty_tally(batch, ensemble).plus(evaluation.scores, evaluation.finer, ballot)
             yield ensemble, tally, sizes[ensemble]
     return sizes
 

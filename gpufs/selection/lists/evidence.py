@@ -1,0 +1,210 @@
+"""What each feature says of the classes, by its values and by where it was measured.
+
+A feature's gaps are *read* where they follow the classes. They then stand for one low value, as
+under a detection limit. Other gaps say nothing, and are left out.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpufs.backend import Array, get_device
+from gpufs.backend.kernels import routine, share, sync, team_kernel, team_sum
+from gpufs.core.batch import Batch
+from gpufs.core.outcome import Outcome
+from gpufs.core.resamples import Resamples
+from gpufs.core.table import DenseTable, Table
+from gpufs.selection.kruskal_wallis import kruskal_wallis
+from gpufs.selection.lists.class_means import ClassMeans, class_means
+from gpufs.selection.moments import Moments, between_shares, moments
+
+HANDFUL = 9  # values or fewer, in under a third of the samples, are too few to go by
+DECISIVE = 20.0  # the likelihood-ratio statistic at which even their presence counts
+LEVEL = 1.645  # the normal deviate of the 5% at which other features' gaps follow the classes
+SPLIT = 0.5  # of the variation in presence, where it all but tells the classes apart
+CROWD, CROWD_SHARE = 10, 0.1  # more features than these two together show poorer samples
+BELOW = 5.0  # a gap that is read lies this many standard deviations under the mean
+UNUSABLE = -1.0  # the strength of a feature with too few values
+UNRELATED, LEANING, SPLITTING = 0.0, 1.0, 2.0  # how gaps lie among the classes
+
+
+class Evidence(NamedTuple):
+    """All but the last are (n_resamples, n_features)."""
+
+    strength: Array  # n - 1 times the share of variation between the classes, or UNUSABLE
+    misjudged: Array  # bool: its gaps are read or are most of it, which methods don't allow for
+    stand_ins: Array  # the value of a gap that is read; else NaN
+    # (n_resamples * n_classes, columns of the design): the classes' means as a classifier sees
+    # them, with gaps filled, in standard deviations within the classes
+    profiles: Array
+
+
+class Features(NamedTuple):
+    """Each is (n_features,)."""
+
+    starts: Array  # in the design
+    n_levels: Array
+    factors: Array  # by which the design has multiplied them
+
+
+def evidence(batch: Batch, is_whole: bool = True) -> Evidence:
+    """`is_whole` is false for some of a table's columns, each of which is then judged alone."""
+    table, device = batch.table, batch.device
+    shape, means = (batch.n_resamples, table.n_features), class_means(batch)
+    found = Evidence(
+        device.empty(shape), device.empty(shape, "bool"), device.empty(shape), means.mean
+    )
+    features = Features(
+        device.put(table.design_starts, "int64"),
+        device.put(table.n_levels, "int64"),
+        device.put(table.safe_factors),
+    )
+    crowd = CROWD + CROWD_SHARE * table.n_features if is_whole else math.inf
+    sums = batch.shared(moments)
+    device.launch(_weigh, batch.n_resamples, features, sums, means, batch.class_sizes, crowd, found)
+    return found
+
+
+def stand_ins_of(X: np.ndarray, categorical: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """(n_features,): `Evidence.stand_ins`, as learned from all the rows of a host array."""
+    if not np.isnan(X).any():
+        return np.full(X.shape[1], np.nan)
+    table = Table.from_host(get_device("cpu", threads=1), X, categorical)
+    return evidence(Batch(table, Resamples.of(np.ones((1, len(X))), outcome))).stand_ins[0]
+
+
+def rank_statistics(batch: Batch, is_whole: bool) -> Array:
+    """Kruskal and Wallis's, with gaps that are read tied in last place, and 0 if it is unusable.
+
+    The batch draws every row once.
+    """
+    table, xp = batch.table, batch.device.xp
+    of_values = kruskal_wallis(batch)
+    if not table.has_missing.any():
+        return of_values
+    shares = [between_shares(Batch(_gaps_last(block), batch.resamples)) for block in table.blocks()]
+    with_gaps = (table.n_samples - 1) * xp.concat(shares, axis=1)
+    found = evidence(batch, is_whole)
+    statistics = xp.where(xp.isnan(found.stand_ins), of_values, with_gaps)
+    return xp.where(found.strength == UNUSABLE, 0.0, statistics)
+
+
+def _gaps_last(block: DenseTable) -> DenseTable:
+    """Its ranks, with the gaps sharing those from 0 downward."""
+    xp, ranks = block.device.xp, block.ranked.X
+    lowest = (1 - block.n_samples + xp.astype(block.n_present, xp.float64)) / 2
+    return DenseTable(block.device, xp.where(xp.isnan(ranks), lowest, ranks))
+
+
+@routine
+def _is_handful(n_measured: float, n: float) -> bool:
+    return n_measured <= HANDFUL and 3 * n_measured < n
+
+
+@routine
+def _deviance(n_measured: float, n: float) -> float:
+    """Of presence among `n` samples that all have the same chance of it."""
+    if n_measured <= 0 or n_measured >= n:
+        return 0.0
+    rate = n_measured / n
+    return -2 * (n_measured * math.log(rate) + (n - n_measured) * math.log(1 - rate))
+
+
+@routine
+def _pattern(cells: Array, sizes: Array, n_measured: float, n: float, bar: float) -> float:
+    """Pearson's statistic and the likelihood ratio must both pass: each errs on few gaps."""
+    if n_measured == 0 or n_measured == n:
+        return UNRELATED
+    rate, between = n_measured / n, 0.0
+    for c in range(len(sizes)):
+        between += (cells[c] - rate * sizes[c]) ** 2 / max(sizes[c], 1)
+    explained = between / (n_measured * (1 - rate)) + 1e-12  # so that rounding decides no tie
+    if n * explained < bar:
+        return UNRELATED
+    ratio = _deviance(n_measured, n)
+    for c in range(len(sizes)):
+        ratio -= _deviance(cells[c], 1.0 * sizes[c])
+    if _is_handful(n_measured, n):
+        fills_its_classes = explained >= 1 and n_measured >= 3
+        return SPLITTING if ratio >= DECISIVE or fills_its_classes else UNRELATED
+    if ratio < bar:
+        return UNRELATED
+    return SPLITTING if explained >= SPLIT else LEANING
+
+
+@routine
+def _between(
+    means: Array, cells: Array, sizes: Array, n: float, centre: float, gap: float
+) -> float:
+    """The sum of squares between the classes, with every gap at `centre + gap`."""
+    total = squares = 0.0
+    for c in range(len(sizes)):
+        own = cells[c] * (means[c] - centre) + (sizes[c] - cells[c]) * gap
+        total, squares = total + own, squares + own * own / max(sizes[c], 1)
+    return max(squares - total * total / n, 0.0)
+
+
+@team_kernel
+def _weigh(
+    b: int,
+    slot: int,
+    features: Features,
+    sums: Moments,
+    by_class: ClassMeans,
+    class_sizes: Array,
+    crowd: float,
+    out: Evidence,
+) -> None:
+    """One resample. `out.profiles` is `by_class.mean`, which it overwrites.
+
+    Where gaps lean to a class all over the table, they tell of its samples' quality. Only those
+    that split the classes are then read.
+    """
+    sizes = class_sizes[b]
+    lo, hi = b * len(sizes), (b + 1) * len(sizes)
+    means, cells, patterns = out.profiles[lo:hi], by_class.cells[lo:hi], out.stand_ins[b]
+    n = n_classes = n_leaning = 0.0
+    for c in range(len(sizes)):
+        n, n_classes = n + sizes[c], n_classes + min(sizes[c], 1)
+    spread = 2 / (9 * max(n_classes - 1, 1.0))  # Wilson and Hilferty's cube, for a chi-square
+    bar = max(n_classes - 1, 1.0) * (1 - spread + LEVEL * math.sqrt(spread)) ** 3
+    for j in share(len(patterns)):
+        first = features.starts[j]
+        patterns[j] = UNRELATED
+        if features.n_levels[j] == 0 and sums.count[b, first] < n:
+            patterns[j] = _pattern(cells[:, first], sizes, sums.count[b, first], n, bar)
+        n_leaning += 1.0 if patterns[j] == LEANING else 0.0
+    needed = SPLITTING if team_sum(n_leaning) > crowd else LEANING
+    sync()
+
+    for j in share(len(patterns)):
+        first = features.starts[j]
+        stop, n_measured = first + max(features.n_levels[j], 1), sums.count[b, first]
+        between = total = gap = 0.0
+        for a in range(first, stop):
+            between += sums.between[b, a]
+            total += sums.between[b, a] + sums.within[b, a]
+        strength = (n_measured - 1) * between / total if between > 0 else 0.0
+        strength = UNUSABLE if _is_handful(n_measured, n) else strength
+        centre = sums.mean[b, first]
+        if patterns[j] >= needed:
+            low = -BELOW * math.sqrt(total / n_measured) if total > 0 else -max(abs(centre), 1.0)
+            filled = _between(means[:, first], cells[:, first], sizes, n, centre, low)
+            filled_total = total + low * low * n_measured * (1 - n_measured / n)
+            if (n - 1) * filled / filled_total > strength:
+                strength, total, gap = (n - 1) * filled / filled_total, filled_total, low
+        out.strength[b, j] = strength
+        out.misjudged[b, j] = gap < 0 or 2 * n_measured < n
+        out.stand_ins[b, j] = (centre + gap) / features.factors[j] if gap < 0 else math.nan
+
+        if n_measured < n:
+            between = 0.0
+            for a in range(first, stop):
+                between += _between(means[:, a], cells[:, a], sizes, n, sums.mean[b, a], gap)
+        variance = (max(total - between, 0.0) + total / n) / (n - n_classes + 1)
+        scale = 1 / math.sqrt(variance) if strength > 0 else 0.0
+        for a in range(first, stop):
+            for c in range(len(sizes)):
+                rate = cells[c, a] / max(sizes[c], 1) if n_measured < n else 1.0
+                means[c, a] = scale * (rate * (means[c, a] - sums.mean[b, a]) + (1 - rate) * gap)
