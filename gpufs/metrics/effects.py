@@ -12,15 +12,25 @@ class Effects:
     """Between the strata with the highest and the lowest mean, over the cells that are present.
 
     `X` is (n_samples, n_features). A column of NaN, which stands for a category, has no direction.
+    A feature whose gaps have a low stand-in is higher where it was measured.
     """
 
-    def __init__(self, X: np.ndarray, outcome: Outcome) -> None:
-        self._strata = pd.DataFrame(X).groupby(outcome.strata)
+    def __init__(
+        self, X: np.ndarray, outcome: Outcome, stand_ins: np.ndarray | float = np.nan
+    ) -> None:
+        self._measured = pd.DataFrame(X).groupby(outcome.strata)
+        self._strata = pd.DataFrame(np.where(np.isnan(X), stand_ins, X)).groupby(outcome.strata)
         self._means = self._strata.mean()
         self._names = np.array(outcome.stratum_names, object)[self._means.index]
 
-    @cached_property
+    @property
     def difference(self) -> np.ndarray:
+        """Of the measured values alone. It is NaN if one of the two strata has none."""
+        means, columns = self._measured.mean().to_numpy(), np.arange(self._means.shape[1])
+        return means[_most(self._means), columns] - means[_most(-self._means), columns]
+
+    @cached_property
+    def _span(self) -> np.ndarray:
         return (self._means.max() - self._means.min()).to_numpy()
 
     @property
@@ -33,12 +43,16 @@ class Effects:
 
     @property
     def size(self) -> np.ndarray:
-        """The difference, in standard deviations within the strata."""
+        """The difference, stand-ins included, in standard deviations within the strata."""
         counts = self._strata.count()
         squares = (self._strata.var().fillna(0) * (counts - 1)).sum()
         freedom = counts.sum() - (counts > 0).sum()
-        return (self.difference / (squares / freedom) ** 0.5).to_numpy()
+        return (self._span / (squares / freedom) ** 0.5).to_numpy()
 
     def _stratum_with_most(self, values: pd.DataFrame) -> np.ndarray:
-        places = values.fillna(-np.inf).to_numpy().argmax(axis=0)
-        return np.where(self.difference > 0, self._names[places], "")
+        return np.where(self._span > 0, self._names[_most(values)], "")
+
+
+def _most(values: pd.DataFrame) -> np.ndarray:
+    """The row of each column's highest value."""
+    return values.fillna(-np.inf).to_numpy().argmax(axis=0)

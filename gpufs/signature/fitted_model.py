@@ -17,6 +17,7 @@ from gpufs.signature.intake import Intake
 from gpufs.signature.probabilities import probabilities
 from gpufs.steps.chain import LearnedChain
 from gpufs.study.material import Material
+from gpufs.study.presence import stand_ins
 
 LEAST_FOUND = 0.5  # of the features, for it still to be the same model
 ENOUGH_TO_NORMALISE = 1000  # features, however many the training table had
@@ -52,7 +53,7 @@ class Calls:
 
     samples: NewSamples
     classes: list[str]
-    called: np.ndarray  # bool; false where none of the listed features was measured
+    called: np.ndarray  # bool; false where the model has nothing to go by
     values: np.ndarray  # places in `classes`
     decisions: np.ndarray  # (n_samples, n_classes)
     probabilities: np.ndarray  # likewise
@@ -94,6 +95,7 @@ class SignatureModel:
     class_sizes: np.ndarray
     sharpness: float
     ranges: Ranges
+    stand_ins: np.ndarray  # for each feature's missing cells; NaN where they say nothing
 
     @classmethod
     def fit(
@@ -101,16 +103,18 @@ class SignatureModel:
     ) -> "SignatureModel":
         columns = material.columns_of(features)
         n_levels = material.learned.outputs.n_levels[columns]
+        X, gap_values = material.X[:, columns], stand_ins(material, features)
         return cls(
             intake=Intake.of(material),
             steps=material.learned,
             features=list(material.features[features]),
             classifier_name=name,
             classifier=model,
-            state=model.fit(Rows(material.X[:, columns], material.outcome, n_levels)),
+            state=model.fit(Rows(np.where(np.isnan(X), gap_values, X), material.outcome, n_levels)),
             class_sizes=material.outcome.stratum_sizes,
             sharpness=sharpness,
             ranges=Ranges.of(material.measurements(features)),
+            stand_ins=gap_values,
         )
 
     @property
@@ -139,7 +143,8 @@ class SignatureModel:
         -------
         DataFrame
             `sample`, the `predicted` class as text, and a "probability of NAME" for each class. A
-            sample in which none of the signature's features was measured gets no call.
+            sample in which none of the signature's features was measured gets no call, unless
+            their absence is itself what the model goes by.
         """
         new = self.intake.read(data, orientation=orientation, decimal=decimal, drop=drop)
         if refusal := self.refusal(new):
@@ -171,14 +176,15 @@ class SignatureModel:
         X = self.steps.apply(new.X, new.sample_names) if self.steps.chain else new.X
         X = X[:, _places(self.features, self.steps.outputs.names)]
         X[:, absent] = np.nan
-        called = self._were_measured(new) & ~np.isnan(X).all(axis=1)
+        filled = np.where(np.isnan(X) & ~absent, self.stand_ins, X)
+        called = self._were_measured(new) & ~np.isnan(filled).all(axis=1)
         state = self.classifier.without(self.state, absent) if absent.any() else self.state
-        decisions = self.classifier.decision(state, X)
+        decisions = self.classifier.decision(state, filled)
         return Calls(
             new,
             self.classes,
             called,
-            values=likeliest(self.classifier.votes(state, X), self.class_sizes),
+            values=likeliest(self.classifier.votes(state, filled), self.class_sizes),
             decisions=decisions,
             probabilities=probabilities(decisions, self.sharpness),
             warnings=self._warnings(new, absent, X, called),
@@ -190,7 +196,14 @@ class SignatureModel:
         return (sources >= 0) & ~new.has_feature[sources]
 
     def _were_measured(self, new: NewSamples) -> np.ndarray:
-        """Which samples have a value for the model to go by, before any step fills one in."""
+        """Which samples have a value for the model to go by, before any step fills one in.
+
+        Where gaps are evidence, a sample needs only a value for some feature, to show that it was
+        assayed. A table of the listed features alone can't show that, and is taken on trust.
+        """
+        if np.any(~np.isnan(self.stand_ins) & ~self._absent(new)):
+            has_others = new.has_feature.sum() > np.sum(~self._absent(new))
+            return ~np.isnan(new.X[:, new.has_feature]).all(axis=1) | (not has_others)
         sources = _places(self.features, self.steps.inputs.names)
         used = np.arange(len(new.has_feature)) if np.any(sources < 0) else sources
         return ~np.isnan(new.X[:, used[new.has_feature[used]]]).all(axis=1)

@@ -11,6 +11,7 @@ from gpufs.metrics.effects import Effects
 from gpufs.signature.fitting import Fit
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan
+from gpufs.study.presence import n_measured, stand_ins
 
 MOST_LABELLINGS = 10**15  # as many as are worth counting
 
@@ -33,7 +34,8 @@ class SignatureTables:
 
 
 def _features(material: Material, fit: Fit) -> pd.DataFrame:
-    effects = Effects(material.measurements(fit.features), material.outcome)
+    gap_values = stand_ins(material, fit.features)
+    effects = Effects(material.measurements(fit.features), material.outcome, gap_values)
     return pd.DataFrame(
         {
             "feature": material.features[fit.features].to_numpy(),
@@ -48,6 +50,8 @@ def _features(material: Material, fit: Fit) -> pd.DataFrame:
             "kruskal_wallis": fit.tests.statistic,
             "score": fit.scores.astype(np.float32),
             "index": fit.features,
+            "n_measured": n_measured(material, fit.features),
+            "by_presence": ~np.isnan(gap_values),
         }
     )
 

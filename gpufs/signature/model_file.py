@@ -81,6 +81,7 @@ class _Document:
     learned_steps: list[_Part]
     training_table: Schema
     typical: _Array | None
+    stand_ins: _Array | None = None
 
 
 def save_model(model: SignatureModel, path: Path) -> Path:
@@ -169,6 +170,7 @@ def _document(model: SignatureModel) -> _Document:
         learned_steps=_parts(model.steps),
         training_table=intake.schema,
         typical=None if intake.typical is None else _Array.of(intake.typical),
+        stand_ins=None if np.isnan(model.stand_ins).all() else _Array.of(model.stand_ins),
     )
 
 
@@ -186,6 +188,7 @@ def _model(document: _Document) -> SignatureModel:
     columns = Columns(np.array(schema.feature_names, object), n_levels)
     per_sample = LearnedChain.restore([own.as_step() for own in document.per_sample_steps], columns)
     typical = None if document.typical is None else document.typical.restored()
+    no_stand_ins = np.full(len(document.features), np.nan)
     model = SignatureModel(
         intake=Intake(schema, columns, per_sample.chain, typical),
         steps=LearnedChain.restore([own.as_step() for own in document.learned_steps], columns),
@@ -196,6 +199,7 @@ def _model(document: _Document) -> SignatureModel:
         class_sizes=np.array(document.class_sizes),
         sharpness=document.sharpness,
         ranges=Ranges(**{key: array.restored() for key, array in document.ranges.items()}),
+        stand_ins=document.stand_ins.restored() if document.stand_ins else no_stand_ins,
     )
     _check_fit(model)
     return model
@@ -212,6 +216,7 @@ def _check_fit(model: SignatureModel) -> None:
         and len(model.class_sizes) == n_classes
         and all(array.shape == (n_listed,) for array in asdict(model.ranges).values())
         and (typical is None or typical.shape == model.intake.columns.names.shape)
+        and model.stand_ins.shape == (n_listed,)
         and 0 < model.sharpness < math.inf
     )
     if not fits:

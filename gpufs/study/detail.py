@@ -12,6 +12,7 @@ from gpufs.metrics.effects import Effects
 from gpufs.study.material import Material
 from gpufs.study.pieces import FoldDetail, Likeness, PieceResult
 from gpufs.study.plan import Plan
+from gpufs.study.presence import stand_ins
 
 AGREEMENTS = ("jaccard", "nogueira")  # the measures that shuffled outcomes have too
 WITHIN_BLOCKS = "score_within_blocks"  # with covariates or batches, this is the test's statistic
@@ -118,7 +119,9 @@ def _selections(plan: Plan, material: Material, by_repeat: dict[int, FoldDetail]
     feature = np.concatenate([part.feature for part in parts])
     score = np.concatenate([part.score for part in parts])
     distinct, place = np.unique(feature, return_inverse=True)
-    effects = Effects(material.measurements(distinct), material.outcome)
+    reads_gaps = any(variant.ensemble.n_served for variant in plan.variants)
+    gap_values = stand_ins(material, distinct) if reads_gaps else np.nan
+    effects = Effects(material.measurements(distinct), material.outcome, gap_values)
     columns = _variant_columns(plan, np.concatenate([part.variant for part in parts])) | {
         "protocol": _text(("all", "part"), np.minimum(fold, 1)),
         "repeat": np.where(fold > 0, repeat, 0).astype(np.int32),

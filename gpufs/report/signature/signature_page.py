@@ -60,6 +60,9 @@ def _genes(tables: Tables, summary: Summary) -> Section:
             "The effect is the gap between the highest and the lowest class mean, in within-class "
             "standard deviations. Frequency is the share of random half-samples that select the "
             "feature too. A feature with a low one could as well be another.",
+            "Measured is the number of samples that have a value. A feature that is higher by "
+            "presence is missing from some classes more than from others. Its gaps count as low "
+            "values, in its effect too.",
             f"Among the features with q under {FDR}, about {FDR:.0%} at most are expected to be "
             "unrelated to the classes. The list is the shortest that classifies well, not a list "
             "of everything that differs.",

@@ -52,16 +52,20 @@ def findings(tables: Tables, record: Record) -> list[Finding]:
 
 
 def gene_cells(genes: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
+    cells = pd.DataFrame(
         {
             "Feature": genes["feature"],
-            "Higher in": genes["higher_in"],
+            "Higher in": genes["higher_in"].astype(str),
             "Rank": genes["rank"].map(str),
             "Effect (deviations)": genes["effect_size"].map(number),
             "Frequency (in halves)": genes["frequency"].map(lambda share: percent(share, 0)),
             "q": genes["q_value"].map(lambda q: formatting.ABSENT if pd.isna(q) else f"{q:.2g}"),
         }
     )
+    if "n_measured" in genes:  # results of earlier releases lack it
+        cells.insert(3, "Measured", genes["n_measured"].map(str))
+        cells.loc[genes["by_presence"], "Higher in"] += " (by presence)"
+    return cells
 
 
 def _genes(genes: pd.DataFrame, record: Record) -> str:

@@ -58,7 +58,9 @@ def in_turns(batch: Batch, profiles: Array, keys: Array) -> Array:
         held_keys=Scratch((N_ROUNDS,), "int64"),
     )
     result = device.empty(keys.shape, "int64")
-    device.launch(_deal, batch.n_resamples, columns, profiles, batch.class_sizes, keys, result, work)
+    device.launch(
+        _deal, batch.n_resamples, columns, profiles, batch.class_sizes, keys, result, work
+    )
     return result
 
 
