@@ -24,6 +24,7 @@ DECISIVE = 20.0  # the likelihood-ratio statistic at which even their presence c
 LEVEL = 1.645  # the normal deviate of the 5% at which other features' gaps follow the classes
 SPLIT = 0.5  # of the variation in presence, where it all but tells the classes apart
 CROWD, CROWD_SHARE = 10, 0.1  # more features than these two together show poorer samples
+DOUBT = 0.0  # taken from the strength of gaps that only lean, as many do by chance
 BELOW = 5.0  # a gap that is read lies this many standard deviations under the mean
 UNUSABLE = -1.0  # the strength of a feature with too few values
 UNRELATED, LEANING, SPLITTING = 0.0, 1.0, 2.0  # how gaps lie among the classes
@@ -192,8 +193,9 @@ def _weigh(
             low = -BELOW * math.sqrt(total / n_measured) if total > 0 else -max(abs(centre), 1.0)
             filled = _between(means[:, first], cells[:, first], sizes, n, centre, low)
             filled_total = total + low * low * n_measured * (1 - n_measured / n)
-            if (n - 1) * filled / filled_total > strength:
-                strength, total, gap = (n - 1) * filled / filled_total, filled_total, low
+            with_gaps = (n - 1) * filled / filled_total - (DOUBT if patterns[j] == LEANING else 0.0)
+            if with_gaps > max(strength, 0.0):
+                strength, total, gap = with_gaps, filled_total, low
         out.strength[b, j] = strength
         out.misjudged[b, j] = gap < 0 or 2 * n_measured < n
         out.stand_ins[b, j] = (centre + gap) / features.factors[j] if gap < 0 else math.nan
