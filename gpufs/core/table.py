@@ -54,6 +54,7 @@ class Table(ABC):
         self.n_plain = int(np.count_nonzero(kind == 0))  # numeric, with no missing cell
         self.n_numeric = int(np.count_nonzero(kind < 2))
         self.n_indicators = int(self.n_levels.sum())
+        self.presence: Table | None = None  # if it is adjusted: 1 for a value, adjusted likewise
         self._grouping = np.argsort(kind, kind="stable")
         self._reordered = bool((kind[1:] < kind[:-1]).any())
 

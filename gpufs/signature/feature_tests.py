@@ -14,6 +14,8 @@ from gpufs.core.outcome import Outcome
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import DenseTable, Table
 from gpufs.selection import kruskal_wallis
+from gpufs.selection.lists.arranging import arranging_bytes
+from gpufs.selection.lists.evidence import UNUSABLE, adjust_presence, evidence
 from gpufs.selection.moments import between_shares
 from gpufs.steps.adjustment import adjust
 from gpufs.study.cross_validation import Work
@@ -46,12 +48,16 @@ def feature_tests(work: Work, features: np.ndarray) -> FeatureTests:
     else:
         table = Table.from_host(work.device, X, names.n_levels > 0)
     statistics = partial(_statistics, outcome=plan.outcome, covariates=material.covariates)
-    [observed] = work.device.get(statistics(table.columns(columns))(plan.permutations[0][None]))
+    real = plan.permutations[0][None]
+    if table.has_missing.any():  # whether gaps are read depends on the other features too
+        observed = work.device.get(statistics(table.all_columns(), is_whole=True)(real))[0, columns]
+    else:
+        [observed] = work.device.get(statistics(table.columns(columns))(real))
     n_permutations = len(plan.permutations)
     if not n_permutations or plan.exchanges.n_distinct < FEWEST_LABELLINGS:
         return FeatureTests(observed, untested, untested)
     shuffles = np.array([plan.permutations[1 + n] for n in range(n_permutations)], np.int32)
-    n_as_high = _count_as_high(table, statistics, shuffles, observed * (1 - TIE))
+    n_as_high = _count_as_high(table, plan.outcome, statistics, shuffles, observed * (1 - TIE))
     p_values = (1 + n_as_high) / (1 + n_permutations * table.n_features)
     return FeatureTests(observed, p_values, q_values(p_values, table.n_features))
 
@@ -66,6 +72,7 @@ def q_values(p_values: np.ndarray, n_tests: int) -> np.ndarray:
 
 def _count_as_high(
     table: Table,
+    outcome: Outcome,
     statistics: Callable[[DenseTable], Statistics],
     shuffles: np.ndarray,
     bars: np.ndarray,
@@ -83,22 +90,43 @@ def _count_as_high(
             return len(high) - np.searchsorted(high, bars)
 
         shuffle_bytes = kruskal_wallis.bytes_per_resample(part)
+        shuffle_bytes += arranging_bytes(part, outcome.n_strata)
         return np.sum(list(device.in_blocks(among_shuffles, len(shuffles), shuffle_bytes)), axis=0)
 
     column_bytes = 48 * table.n_samples * (1 + table.n_indicators / table.n_features)
     return np.sum(list(device.in_blocks(among_columns, table.n_features, column_bytes)), axis=0)
 
 
-def _statistics(table: DenseTable, outcome: Outcome, covariates: Covariates | None) -> Statistics:
+def _statistics(
+    table: DenseTable, outcome: Outcome, covariates: Covariates | None, is_whole: bool = False
+) -> Statistics:
+    """Gaps that are read tie in last place, and a feature with too few values scores 0."""
+    of_values = _of_ranks(table, outcome, covariates)
+    if not table.has_missing.any():
+        return of_values
+    xp, ranks = table.device.xp, table.ranked.X
+    gaps_last = DenseTable(table.device, xp.where(xp.isnan(ranks), 0.0, ranks))
+    with_gaps = _of_ranks(gaps_last, outcome, covariates)
+    adjust_presence(table, covariates, np.ones(table.n_samples, np.int32))
+
+    def either(sources: np.ndarray) -> Array:
+        found = evidence(_batch(table, outcome, sources), is_whole)
+        statistics = xp.where(xp.isnan(found.stand_ins), of_values(sources), with_gaps(sources))
+        return xp.where(found.strength == UNUSABLE, 0.0, statistics)
+
+    return either
+
+
+def _of_ranks(table: DenseTable, outcome: Outcome, covariates: Covariates | None) -> Statistics:
     """With covariates, it is the ranks that are adjusted. Tied values would else rank by them."""
-
-    def batch(table: Table, sources: np.ndarray) -> Batch:
-        return Batch(table, Resamples.of(np.ones(sources.shape), outcome, sources))
-
     if covariates is None:
-        return lambda sources: kruskal_wallis.kruskal_wallis(batch(table, sources))
+        return lambda sources: kruskal_wallis.kruskal_wallis(_batch(table, outcome, sources))
     device, every_row = table.device, np.ones(table.n_samples, np.int32)
     _, ranks = adjust(table.ranked.X, ~table.categorical, covariates.values, every_row)
     adjusted = DenseTable(device, ranks, table.n_levels)
     freedom = device.xp.astype(table.n_present, device.xp.float64) - 1.0
-    return lambda sources: between_shares(batch(adjusted, sources)) * freedom
+    return lambda sources: between_shares(_batch(adjusted, outcome, sources)) * freedom
+
+
+def _batch(table: Table, outcome: Outcome, sources: np.ndarray) -> Batch:
+    return Batch(table, Resamples.of(np.ones(sources.shape), outcome, sources))

@@ -15,6 +15,7 @@ from gpufs.core.table import Table
 from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.phrases import counted, listing
+from gpufs.selection.lists.evidence import adjust_presence
 from gpufs.steps.adjustment import Adjustment, Sparing, adjust
 from gpufs.steps.chain import Chain, Columns, LearnedChain
 from gpufs.transforming import History, learned_on_all_rows, prepared_for_folds
@@ -149,7 +150,8 @@ class FoldTables:
     @cached_property
     def whole(self) -> Prepared:
         """After the steps as learned on all rows."""
-        return self._prepared(self.material.learned, self.device.put(self.material.X))
+        every_row = np.ones(len(self.material.X), np.int32)
+        return self._prepared(self.material.learned, self.device.put(self.material.X), every_row)
 
     def of(self, training: Resamples) -> Iterator[tuple[np.ndarray, Prepared]]:
         """Each table that these resamples need, with the numbers of those that share it."""
@@ -169,7 +171,7 @@ class FoldTables:
             sparing = None if self.is_blind else _sparing(data, outcome, counts)
             numeric = learned.outputs.n_levels == 0
             _, X = adjust(X, numeric, material.covariates.values, counts, sparing)
-        return self._prepared(learned, X)
+        return self._prepared(learned, X, counts)
 
     @cached_property
     def _given(self) -> Array:
@@ -186,6 +188,7 @@ class FoldTables:
             sets.setdefault(counts.tobytes() + of_outcome.tobytes(), []).append(number)
         return [np.array(numbers) for numbers in sets.values()]
 
-    def _prepared(self, learned: LearnedChain, X: Array) -> Prepared:
+    def _prepared(self, learned: LearnedChain, X: Array, counts: np.ndarray) -> Prepared:
         table = Table.encode(self.device, X, learned.outputs.n_levels > 0)
+        adjust_presence(table, self.material.covariates, counts)
         return Prepared(table, self.material.places(learned.outputs))

@@ -2,14 +2,21 @@
 
 import numpy as np
 
-from gpufs.selection.lists.evidence import stand_ins_of
-from gpufs.study.material import Material
+from gpufs.backend import get_device
+from gpufs.core.batch import Batch
+from gpufs.core.resamples import Resamples
+from gpufs.selection.lists.evidence import evidence
+from gpufs.study.material import FoldTables, Material
 
 
 def stand_ins(material: Material, features: np.ndarray) -> np.ndarray:
     """What each one's gaps stand for in a list, or NaN where they say nothing."""
+    if not np.isnan(material.X).any():
+        return np.full(len(features), np.nan)
+    table = FoldTables(material, get_device("cpu", threads=1)).whole.table
+    every_row = Resamples.of(np.ones((1, table.n_samples)), material.outcome)
+    [found] = evidence(Batch(table, every_row)).stand_ins
     columns = material.columns_of(features)
-    found = stand_ins_of(material.X, material.learned.outputs.n_levels > 0, material.outcome)
     return np.where(columns >= 0, found[columns], np.nan)
 
 

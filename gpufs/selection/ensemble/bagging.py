@@ -68,19 +68,18 @@ def tallies(
     advance: Callable[[int], object] = lambda n_fits: None,
 ) -> Iterator[Finished]:
     """Yield each ensemble as it is finished. `bags` is (n_bags, n_resamples, n_samples) counts."""
-    whole = Batch(table, resamples)
-    sizes = yield from _plain(whole, ensembles)
+    sizes = yield from _plain(Batch(table, resamples), ensembles)
     advance(len(resamples))
+    if not any(ensemble.bags for ensemble in ensembles):
+        return
+    whole = Batch(table, resamples)  # anew, or what the methods shared would be held throughout
     running = {e: _empty_tally(whole, e) for e in ensembles if e.bags}
-    del whole  # or what the methods shared would be held throughout the bags
     n_resamples = len(resamples)
 
     def add(block: slice) -> tuple[dict[Ensemble, Tally], int]:
         batch = Batch(table, resamples.bagged(bags[block]))
         return _add_bags(batch, range(block.start, block.stop), running, sizes), block.stop
 
-    if not running:
-        return
     bag_bytes, done = n_resamples * _evaluation_bytes(table, ensembles), 0
     for updated, stop in table.device.in_blocks(add, len(bags), bag_bytes):
         running.update(updated)

@@ -9,22 +9,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpufs.backend import Array, get_device
+from gpufs.backend import Array
 from gpufs.backend.kernels import routine, share, sync, team_kernel, team_sum
 from gpufs.core.batch import Batch
-from gpufs.core.outcome import Outcome
-from gpufs.core.resamples import Resamples
+from gpufs.core.covariates import Covariates
 from gpufs.core.table import DenseTable, Table
-from gpufs.selection.kruskal_wallis import kruskal_wallis
 from gpufs.selection.lists.class_means import ClassMeans, class_means
 from gpufs.selection.moments import Moments, between_shares, moments
+from gpufs.steps.adjustment import adjust
 
 HANDFUL = 9  # values or fewer, in under a third of the samples, are too few to go by
 DECISIVE = 20.0  # the likelihood-ratio statistic at which even their presence counts
 LEVEL = 1.645  # the normal deviate of the 5% at which other features' gaps follow the classes
 SPLIT = 0.5  # of the variation in presence, where it all but tells the classes apart
 CROWD, CROWD_SHARE = 10, 0.1  # more features than these two together show poorer samples
-DOUBT = 0.0  # taken from the strength of gaps that only lean, as many do by chance
+import os
+DOUBT = float(os.environ.get('DOUBT', 0))  # taken from the strength of gaps that only lean, as many do by chance
 BELOW = 5.0  # a gap that is read lies this many standard deviations under the mean
 UNUSABLE = -1.0  # the strength of a feature with too few values
 UNRELATED, LEANING, SPLITTING = 0.0, 1.0, 2.0  # how gaps lie among the classes
@@ -42,11 +42,14 @@ class Evidence(NamedTuple):
 
 
 class Features(NamedTuple):
-    """Each is (n_features,)."""
+    """All but the last are (n_features,)."""
 
     starts: Array  # in the design
     n_levels: Array
     factors: Array  # by which the design has multiplied them
+    # (n_resamples, n_features): the share of variation in presence that lies between the classes,
+    # beyond the covariates. Without any, it is one column of ones, which limits nothing.
+    ceilings: Array
 
 
 def evidence(batch: Batch, is_whole: bool = True) -> Evidence:
@@ -56,10 +59,14 @@ def evidence(batch: Batch, is_whole: bool = True) -> Evidence:
     found = Evidence(
         device.empty(shape), device.empty(shape, "bool"), device.empty(shape), means.mean
     )
+    ceilings = device.put(np.ones((batch.n_resamples, 1)))
+    if table.presence is not None:
+        ceilings = between_shares(Batch(table.presence, batch.resamples))
     features = Features(
         device.put(table.design_starts, "int64"),
         device.put(table.n_levels, "int64"),
         device.put(table.safe_factors),
+        ceilings,
     )
     crowd = CROWD + CROWD_SHARE * table.n_features if is_whole else math.inf
     sums = batch.shared(moments)
@@ -67,35 +74,14 @@ def evidence(batch: Batch, is_whole: bool = True) -> Evidence:
     return found
 
 
-def stand_ins_of(X: np.ndarray, categorical: np.ndarray, outcome: Outcome) -> np.ndarray:
-    """(n_features,): `Evidence.stand_ins`, as learned from all the rows of a host array."""
-    if not np.isnan(X).any():
-        return np.full(X.shape[1], np.nan)
-    table = Table.from_host(get_device("cpu", threads=1), X, categorical)
-    return evidence(Batch(table, Resamples.of(np.ones((1, len(X))), outcome))).stand_ins[0]
-
-
-def rank_statistics(batch: Batch, is_whole: bool) -> Array:
-    """Kruskal and Wallis's, with gaps that are read tied in last place, and 0 if it is unusable.
-
-    The batch draws every row once.
-    """
-    table, xp = batch.table, batch.device.xp
-    of_values = kruskal_wallis(batch)
-    if not table.has_missing.any():
-        return of_values
-    shares = [between_shares(Batch(_gaps_last(block), batch.resamples)) for block in table.blocks()]
-    with_gaps = (table.n_samples - 1) * xp.concat(shares, axis=1)
-    found = evidence(batch, is_whole)
-    statistics = xp.where(xp.isnan(found.stand_ins), of_values, with_gaps)
-    return xp.where(found.strength == UNUSABLE, 0.0, statistics)
-
-
-def _gaps_last(block: DenseTable) -> DenseTable:
-    """Its ranks, with the gaps sharing those from 0 downward."""
-    xp, ranks = block.device.xp, block.ranked.X
-    lowest = (1 - block.n_samples + xp.astype(block.n_present, xp.float64)) / 2
-    return DenseTable(block.device, xp.where(xp.isnan(ranks), lowest, ranks))
+def adjust_presence(table: Table, covariates: Covariates | None, counts: np.ndarray) -> None:
+    """Set `table.presence`, so that gaps which follow a batch or a covariate are not read."""
+    if covariates is None or not table.has_missing.any():
+        return
+    xp = table.device.xp
+    present = xp.astype(~xp.isnan(table.all_columns().X), xp.float64)
+    _, adjusted = adjust(present, table.has_missing, covariates.values, counts)
+    table.presence = DenseTable(table.device, adjusted)
 
 
 @routine
@@ -113,15 +99,24 @@ def _deviance(n_measured: float, n: float) -> float:
 
 
 @routine
-def _pattern(cells: Array, sizes: Array, n_measured: float, n: float, bar: float) -> float:
-    """Pearson's statistic and the likelihood ratio must both pass: each errs on few gaps."""
-    if n_measured == 0 or n_measured == n:
-        return UNRELATED
+def _presence_share(cells: Array, sizes: Array, n_measured: float, n: float) -> float:
+    """Of the variation in presence, that between the classes. Times `n`, it is Pearson's."""
     rate, between = n_measured / n, 0.0
     for c in range(len(sizes)):
         between += (cells[c] - rate * sizes[c]) ** 2 / max(sizes[c], 1)
-    explained = between / (n_measured * (1 - rate)) + 1e-12  # so that rounding decides no tie
-    if n * explained < bar:
+    return between / (n_measured * (1 - rate)) + 1e-12  # so that rounding decides no tie
+
+
+@routine
+def _pattern(cells: Array, sizes: Array, n: float, ceiling: float, bar: float) -> float:
+    """Pearson's statistic and the likelihood ratio must both pass: each errs on few gaps."""
+    n_measured = 0.0
+    for c in range(len(sizes)):
+        n_measured += cells[c]
+    if n_measured == 0:
+        return UNRELATED
+    explained = _presence_share(cells, sizes, n_measured, n)
+    if n * min(explained, ceiling) < bar:
         return UNRELATED
     ratio = _deviance(n_measured, n)
     for c in range(len(sizes)):
@@ -162,7 +157,7 @@ def _weigh(
     Where gaps lean to a class all over the table, they tell of its samples' quality. Only those
     that split the classes are then read.
     """
-    sizes = class_sizes[b]
+    sizes, ceilings = class_sizes[b], features.ceilings[b]
     lo, hi = b * len(sizes), (b + 1) * len(sizes)
     means, cells, patterns = out.profiles[lo:hi], by_class.cells[lo:hi], out.stand_ins[b]
     n = n_classes = n_leaning = 0.0
@@ -174,7 +169,8 @@ def _weigh(
         first = features.starts[j]
         patterns[j] = UNRELATED
         if features.n_levels[j] == 0 and sums.count[b, first] < n:
-            patterns[j] = _pattern(cells[:, first], sizes, sums.count[b, first], n, bar)
+            ceiling = ceilings[min(j, len(ceilings) - 1)]
+            patterns[j] = _pattern(cells[:, first], sizes, n, ceiling, bar)
         n_leaning += 1.0 if patterns[j] == LEANING else 0.0
     needed = SPLITTING if team_sum(n_leaning) > crowd else LEANING
     sync()
@@ -193,7 +189,10 @@ def _weigh(
             low = -BELOW * math.sqrt(total / n_measured) if total > 0 else -max(abs(centre), 1.0)
             filled = _between(means[:, first], cells[:, first], sizes, n, centre, low)
             filled_total = total + low * low * n_measured * (1 - n_measured / n)
-            with_gaps = (n - 1) * filled / filled_total - (DOUBT if patterns[j] == LEANING else 0.0)
+            explained = _presence_share(cells[:, first], sizes, n_measured, n)
+            own_part = min(ceilings[min(j, len(ceilings) - 1)] / explained, 1.0)
+            with_gaps = (n - 1) * filled / filled_total * own_part
+            with_gaps -= DOUBT if patterns[j] == LEANING else 0.0
             if with_gaps > max(strength, 0.0):
                 strength, total, gap = with_gaps, filled_total, low
         out.strength[b, j] = strength
