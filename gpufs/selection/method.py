@@ -25,6 +25,7 @@ class Method(ABC):
     title: ClassVar[str]
     chooses_size: ClassVar[bool] = False
     always_arranged: ClassVar[bool] = False  # in comparisons too, as any method is in a signature
+    serves_each_class: ClassVar[bool] = False  # of itself, so the classes need take no turns
     outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
 
     @abstractmethod

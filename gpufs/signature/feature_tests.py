@@ -15,7 +15,8 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import DenseTable, Table
 from gpufs.selection import kruskal_wallis
 from gpufs.selection.lists.arranging import arranging_bytes
-from gpufs.selection.lists.evidence import UNUSABLE, adjust_presence, evidence
+from gpufs.selection.lists.evidence import UNUSABLE, evidence
+from gpufs.selection.lists.gaps import adjust_presence
 from gpufs.selection.moments import between_shares
 from gpufs.steps.adjustment import adjust
 from gpufs.study.cross_validation import Work
@@ -47,12 +48,14 @@ def feature_tests(work: Work, features: np.ndarray) -> FeatureTests:
         table = work.tables.whole.table
     else:
         table = Table.from_host(work.device, X, names.n_levels > 0)
-    statistics = partial(_statistics, outcome=plan.outcome, covariates=material.covariates)
-    real = plan.permutations[0][None]
-    if table.has_missing.any():  # whether gaps are read depends on the other features too
-        observed = work.device.get(statistics(table.all_columns(), is_whole=True)(real))[0, columns]
-    else:
-        [observed] = work.device.get(statistics(table.columns(columns))(real))
+    real, doubt = plan.permutations[0][None], 0.0
+    if table.has_missing.any():
+        whole = _batch(work.tables.whole.table, plan.outcome, real)
+        [doubt] = work.device.get(evidence(whole).doubt)
+    statistics = partial(
+        _statistics, outcome=plan.outcome, covariates=material.covariates, doubt=doubt
+    )
+    [observed] = work.device.get(statistics(table.columns(columns))(real))
     n_permutations = len(plan.permutations)
     if not n_permutations or plan.exchanges.n_distinct < FEWEST_LABELLINGS:
         return FeatureTests(observed, untested, untested)
@@ -98,7 +101,7 @@ def _count_as_high(
 
 
 def _statistics(
-    table: DenseTable, outcome: Outcome, covariates: Covariates | None, is_whole: bool = False
+    table: DenseTable, outcome: Outcome, covariates: Covariates | None, doubt: float
 ) -> Statistics:
     """Gaps that are read tie in last place, and a feature with too few values scores 0."""
     of_values = _of_ranks(table, outcome, covariates)
@@ -110,7 +113,7 @@ def _statistics(
     adjust_presence(table, covariates, np.ones(table.n_samples, np.int32))
 
     def either(sources: np.ndarray) -> Array:
-        found = evidence(_batch(table, outcome, sources), is_whole)
+        found = evidence(_batch(table, outcome, sources), doubt)
         statistics = xp.where(xp.isnan(found.stand_ins), of_values(sources), with_gaps(sources))
         return xp.where(found.strength == UNUSABLE, 0.0, statistics)
 

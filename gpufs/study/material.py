@@ -15,7 +15,7 @@ from gpufs.core.table import Table
 from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.phrases import counted, listing
-from gpufs.selection.lists.evidence import adjust_presence
+from gpufs.selection.lists.gaps import adjust_presence
 from gpufs.steps.adjustment import Adjustment, Sparing, adjust
 from gpufs.steps.chain import Chain, Columns, LearnedChain
 from gpufs.transforming import History, learned_on_all_rows, prepared_for_folds

@@ -66,6 +66,7 @@ class Workspace(NamedTuple):
 @dataclass(frozen=True)
 class L1SVM(Method):
     title = "L1-SVM"
+    serves_each_class = True
     C: float = 0.1
     tol: float = 1e-6  # the largest breach of the optimality conditions, beside a penalty of 1
 

@@ -10,7 +10,7 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.selection.ensemble.tally import Tally, marks
 from gpufs.selection.entropy.subset_search import CFS, FCBF
-from gpufs.selection.lists.arranging import arranging_bytes, changes_order
+from gpufs.selection.lists.arranging import Arrangement, arranging_bytes
 from gpufs.selection.method import Evaluation, Method
 
 MATCHED = "matched"
@@ -90,8 +90,8 @@ def tallies(
 
 
 def _empty_tally(batch: Batch, ensemble: Ensemble) -> Tally:
-    is_arranged = ensemble.n_served and changes_order(batch.table, ensemble.n_served)
-    return Tally(batch.device, ensemble.rule, batch if is_arranged else None)
+    arrangement = Arrangement.of(batch, ensemble.method) if ensemble.n_served else None
+    return Tally(batch.device, ensemble.rule, arrangement)
 
 
 def _plain(

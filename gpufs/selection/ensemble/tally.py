@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpufs.backend import Array, Device
-from gpufs.core.batch import Batch
 from gpufs.core.subsets import Subsets
 from gpufs.selection.ensemble.voting import Election, elect, listed, named
-from gpufs.selection.lists.arranging import arranged, as_subsets, least_size
+from gpufs.selection.lists.arranging import Arrangement
 from gpufs.selection.method import Evaluation
 from gpufs.selection.ordering import best_first, order_keys, places
 
@@ -35,7 +34,7 @@ class Tally:
 
     device: Device
     aggregate: str
-    training: Batch | None = None  # the rows that the bags are of, if they are to arrange its lists
+    arrangement: Arrangement | None = None  # by the rows that the bags are drawn from
     n_bags: int = 0
     scores: Array = None
     finer: Array = None
@@ -57,17 +56,19 @@ class Tally:
 
     def subsets(self, sizes: np.ndarray | None) -> Subsets:
         """At `sizes`, (n_resamples, n_sizes); or with None, at the bags' median size."""
-        return self._arranged(self.training, sizes) if self.training else self._own_subsets(sizes)
+        if self.arrangement is None:
+            return self._own_subsets(sizes)
+        return self._arranged(self.arrangement, sizes)
 
-    def _arranged(self, training: Batch, sizes: np.ndarray | None) -> Subsets:
+    def _arranged(self, arrangement: Arrangement, sizes: np.ndarray | None) -> Subsets:
         """Votes are counted first, since a class with many markers would spread its own thin."""
         wanted: list[np.ndarray | None] = [sizes]
         if sizes is None:
-            sizes = np.maximum(self._own_subsets(None).sizes, least_size(training))
+            sizes = np.maximum(self._own_subsets(None).sizes, arrangement.least_size)
         elif self.aggregate == "vote":
             wanted = list(np.hsplit(sizes, sizes.shape[1]))
-        orders = [arranged(training, self._keys(own), int(sizes.max())) for own in wanted]
-        subsets = as_subsets(training, orders, sizes, self.scores)
+        orders = [arrangement.order(self._keys(own), int(sizes.max())) for own in wanted]
+        subsets = arrangement.subsets(orders, sizes, self.scores)
         return replace(subsets, scores=subsets.scores / self.n_bags)
 
     def _keys(self, sizes: np.ndarray | None) -> Array:
