@@ -142,3 +142,15 @@ def test_steps_in_the_folds_give_the_same_signature_and_model_on_both_devices(gp
     assert_same_study(results, expected)
     pd.testing.assert_frame_equal(results.predictions, expected.predictions, rtol=1e-8)
     pd.testing.assert_frame_equal(results.model.predict(data), expected.model.predict(data))
+
+
+def test_gaps_are_read_alike_on_both_devices(gpu):
+    X, y, _ = random_table(2, 30, 12, n_classes=2, kinds=("numeric", "numeric_missing"))
+    X[y == 0, :2] = np.nan
+    data = gpufs.Dataset(X, y, batch=np.arange(30) % 2)
+    keys = {"selectors": ["moderated_f"], "classifiers": ["dlda"], "k": 4, "signature": True}
+    results, expected = (study(data, device, **keys, permutations=3) for device in ("cuda", "cpu"))
+    assert_same_study(results, expected)
+    assert expected.tables["signature"]["by_presence"].any()
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-8)
