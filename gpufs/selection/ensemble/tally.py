@@ -7,6 +7,7 @@ import numpy as np
 from gpufs.backend import Array, Device
 from gpufs.core.subsets import Subsets
 from gpufs.selection.ensemble.voting import Election, elect, listed, named
+from gpufs.selection.lists.arranging import Arrangement
 from gpufs.selection.method import Evaluation
 from gpufs.selection.ordering import best_first, order_keys, places
 
@@ -33,6 +34,7 @@ class Tally:
 
     device: Device
     aggregate: str
+    arrangement: Arrangement | None = None  # by the rows that the bags are drawn from
     n_bags: int = 0
     scores: Array = None
     finer: Array = None
@@ -54,6 +56,27 @@ class Tally:
 
     def subsets(self, sizes: np.ndarray | None) -> Subsets:
         """At `sizes`, (n_resamples, n_sizes); or with None, at the bags' median size."""
+        if self.arrangement is None:
+            return self._own_subsets(sizes)
+        return self._arranged(self.arrangement, sizes)
+
+    def _arranged(self, arrangement: Arrangement, sizes: np.ndarray | None) -> Subsets:
+        """Votes are counted first, since a class with many markers would spread its own thin."""
+        wanted: list[np.ndarray | None] = [sizes]
+        if sizes is None:
+            sizes = np.maximum(self._own_subsets(None).sizes, arrangement.least_size)
+        elif self.aggregate == "vote":
+            wanted = list(np.hsplit(sizes, sizes.shape[1]))
+        orders = [arrangement.order(self._keys(own), int(sizes.max())) for own in wanted]
+        subsets = arrangement.subsets(orders, sizes, self.scores)
+        return replace(subsets, scores=subsets.scores / self.n_bags)
+
+    def _keys(self, sizes: np.ndarray | None) -> Array:
+        if self.aggregate == "mean":
+            return order_keys(self.device, self.scores, self.finer)
+        return -places(self.device, self.order(sizes))
+
+    def _own_subsets(self, sizes: np.ndarray | None) -> Subsets:
         device, xp = self.device, self.device.xp
         if self.aggregate != "vote":
             assert sizes is not None
