@@ -15,16 +15,21 @@ from gpufs.runs.folder import read_json
 from gpufs.runs.record import digest
 
 FILE_NAME = "predictions.csv"
-KEYS = ("model", "data", "output", "orientation", "decimal", "drop")
+KEYS = ("model", "data", "output", "samples", "orientation", "decimal", "drop")
 WITHOUT_EFFECT = ("experiment", "name", "device", "threads", "memory")
 N_PRINTED = 10  # samples
+TO_SCORE = "To score a cohort, give it as validate= when the signature is found."
 
 
 def apply_model(keys: dict[str, Any], given: list[str]) -> None:
     """`given` names the keys that the command itself set."""
     _check_keys(keys, given)
     model = load_model(keys["model"])
-    options = {key: keys[key] for key in ("orientation", "decimal", "drop")}
+    if keys["samples"] is not None and not model.intake.schema.covariates:
+        raise InputError(
+            f"samples= does not go with this model, which has no covariates. {TO_SCORE}"
+        )
+    options = {key: keys[key] for key in ("samples", "orientation", "decimal", "drop")}
     calls = model.predict(keys["data"], **options)
     content = as_csv(calls)
     folder = keys["output"] or f"results/predictions-{digest(content.decode())[:8]}"
@@ -43,11 +48,8 @@ def _check_keys(keys: dict[str, Any], given: list[str]) -> None:
     if not isinstance(keys["data"], str):
         raise InputError("model= calls the samples of one file. Give it as data=FILE.")
     for key in given:
-        if key in ("label", "samples"):
-            raise InputError(
-                f"{key}= does not go with model=, which needs no label. To score a cohort, give it "
-                "as validate= when the signature is found."
-            )
+        if key == "label":
+            raise InputError(f"label= does not go with model=, which needs no label. {TO_SCORE}")
         if key not in (*KEYS, *WITHOUT_EFFECT):
             raise InputError(
                 f"{key}= does not go with model=, since the model holds its own steps and "

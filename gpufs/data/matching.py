@@ -12,6 +12,8 @@ from gpufs.names import numbered
 
 MADE_UP = re.compile(r"feature_\d+")
 _LATER_COPY = re.compile(r"(.+)_\d+")
+# A _PAR_Y after the version stays: it marks the Y chromosome's copy of a gene on X.
+_VERSIONED = re.compile(r"(ens[a-z]*\d{6,})\.\d+(?:_\d+)?")
 
 Names = Sequence[str] | np.ndarray
 
@@ -34,14 +36,14 @@ class KnownFeatures:
         if self.symbols is not None:
             pairs = zip(self.names, self.symbols, strict=True)
             names += [name.removesuffix(f" ({symbol})") for name, symbol in pairs] + self.symbols
-        return {name.strip().casefold() for name in names} - {""}
+        return set(map(_loosely, names)) - {""}
 
     def __contains__(self, name: str) -> bool:
-        return name.strip().casefold() in self._spellings
+        return _loosely(name) in self._spellings
 
     def count(self, names: Names) -> int:
         """How many different ones of these names could be features."""
-        return len(self._spellings.intersection(name.strip().casefold() for name in names))
+        return len(self._spellings.intersection(map(_loosely, names)))
 
     @cached_property
     def made_up(self) -> list[str] | None:
@@ -64,8 +66,9 @@ def match_features(
 ) -> np.ndarray:
     """For each wanted feature, its place in `names`, or -1. A doubtful match is none.
 
-    Whole names come first; then, regardless of case, an id or a gene symbol that one feature alone
-    has in each table. A repeated name matches only where the two lists are the same throughout.
+    Whole names come first; then, regardless of case and of an Ensembl id's version, an id or a gene
+    symbol that one feature alone has in each table. A repeated name matches only where the two
+    lists are the same throughout.
     """
     if list(wanted) == list(names):
         return np.arange(len(names))
@@ -79,6 +82,11 @@ def match_features(
     ours, theirs = _keys(our_firsts, wanted_symbols), _keys(their_firsts, symbols)
     places = {key: j for j, own in enumerate(theirs) for key in own}
     return np.array([next((places[key] for key in own if key in places), -1) for own in ours])
+
+
+def _loosely(name: str) -> str:
+    name = name.strip().casefold()
+    return _VERSIONED.sub(r"\1", name) if name.startswith("ens") else name
 
 
 def _first_copies(names: Names) -> list[str]:
@@ -96,7 +104,7 @@ def _keys(names: Names, symbols: Names | None) -> list[list[tuple[str, str]]]:
     keys = []
     for name, symbol in zip(names, [""] * len(names) if symbols is None else symbols, strict=True):
         parts = [name.removesuffix(f" ({symbol})"), symbol] if symbol else [name]
-        loose = dict.fromkeys(("part", part.strip().casefold()) for part in parts)
+        loose = dict.fromkeys(("part", _loosely(part)) for part in parts)
         keys.append([("whole", name), *loose])
     counts = Counter(key for own in keys for key in own)
     return [[key for key in own if counts[key] == 1] for own in keys]

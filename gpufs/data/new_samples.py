@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -22,16 +22,16 @@ from gpufs.data.infer.assembly import drop_named
 from gpufs.data.infer.classes import class_key, clean
 from gpufs.data.infer.joining import add_sheet
 from gpufs.data.matching import MADE_UP, KnownFeatures
+from gpufs.data.notation import is_missing
 from gpufs.data.request import COLUMNS, ROWS, Reading, Request
-from gpufs.data.spelling import fold, tidy
-from gpufs.data.text_cells import Words
+from gpufs.data.spelling import PERSON, fold, tidy
+from gpufs.data.text_cells import Words, number_text
 from gpufs.errors import InputError, warn
 from gpufs.names import make_unique, numbered
 from gpufs.phrases import listing
 
-__all__ = ["NewSamples", "Reading", "Schema", "in_training", "read_new_samples"]
+__all__ = ["NewSamples", "Reading", "Schema", "read_new_samples"]
 
-FEWEST_VALUES = 10  # distinct ones in a row, for its copy to be no accident
 _IN_MEMORY = "new samples"  # the name of a table that has none
 
 
@@ -49,6 +49,8 @@ class Schema:
         For each categorical feature, by position, what its codes stand for.
     classes : list of str
     reading : Reading
+    covariates : list of str
+        The names of the training table's covariates.
     """
 
     name: str
@@ -57,6 +59,7 @@ class Schema:
     levels: dict[int, list[str]]
     classes: list[str]
     reading: Reading
+    covariates: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, data: Dataset) -> "Schema":
@@ -67,6 +70,7 @@ class Schema:
             levels={j: [str(level) for level in levels] for j, levels in data.levels.items()},
             classes=[str(name) for name in np.unique(data.y)],
             reading=data.reading,
+            covariates=[] if data.covariates is None else list(map(str, data.covariates)),
         )
 
 
@@ -84,6 +88,12 @@ class NewSamples:
     sample_names : (n_samples,) unique str
     labels : (n_samples,) str
         Spelt as the schema spells them, and "" where there is none.
+    covariates : DataFrame
+        A column of text for each of the schema's covariates that was found, with "" for unknown.
+    groups : (n_samples,) str, or None
+        Each sample's patient or "", if labels were looked for and the source names any.
+    n_steps : int
+        How many of a model's steps `X` has been through.
     """
 
     name: str
@@ -91,10 +101,17 @@ class NewSamples:
     has_feature: np.ndarray
     sample_names: np.ndarray
     labels: np.ndarray
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    groups: np.ndarray | None = None
+    n_steps: int = 0
 
     def checksum(self) -> str:
         hashed = hashlib.sha256(np.ascontiguousarray(self.X).data)
         rest = [self.has_feature.tolist(), self.sample_names.tolist(), self.labels.tolist()]
+        if not self.covariates.empty:
+            rest.append(self.covariates.to_dict("list"))
+        if self.groups is not None:
+            rest.append(self.groups.tolist())
         hashed.update(json.dumps(rest).encode())
         return hashed.hexdigest()
 
@@ -125,12 +142,13 @@ def read_new_samples(
     drop : names
         Samples or features to leave out.
     with_labels : bool
-        Whether to look for labels. If not, `samples` is never opened.
+        Whether to look for labels and groups. If not, `samples` is opened only for covariates.
     """
     levels = {fold(level) for own in schema.levels.values() for level in own}
     known = KnownFeatures(schema.feature_names, schema.symbols, levels, schema.reading.drop)
     request = Request(
         schema.reading.label if label is None else label,
+        groups=schema.reading.groups if with_labels else None,
         drop=as_list(drop),
         orientation=orientation,
         decimal=decimal,
@@ -145,7 +163,7 @@ def read_new_samples(
     else:
         name = source.name if isinstance(source, Dataset) else _IN_MEMORY
     sheet = None
-    if with_labels and samples is not None:
+    if samples is not None and (with_labels or schema.covariates):
         sheet = formats.read_sheet(samples, request.label)
 
     with naming(name if path is None else path.name):
@@ -154,23 +172,20 @@ def read_new_samples(
         else:
             contents = _from_file(formats.read(path, request, sheet)[1], known, request, sheet)
         columns = _find_features(contents, schema, known, request, sheet)
-        texts = [""] * len(contents.rows)
+        from_sheet = add_sheet(contents, sheet, request.drop)
+        texts, groups = [""] * len(contents.rows), None
         if with_labels:
-            texts = _labels(contents, schema, request, sheet, is_required=label is not None)
+            groups = _groups(contents, request)
+            texts = _labels(contents, schema, request, from_sheet, is_required=label is not None)
+            if sheet is not None and not any(texts):
+                warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
+        covariates = _covariates(contents, schema)
         pairs = zip(contents.sample_ids(), numbered("sample", len(texts)), strict=True)
         names = make_unique(own or made_up for own, made_up in pairs)
         X = _values(contents, columns, schema, names)
     spelt = _as_schema_spells(texts, schema, name)
-    return NewSamples(name, X, columns >= 0, np.array(names, dtype=object), spelt)
-
-
-def in_training(new: NewSamples, data: Dataset) -> np.ndarray:
-    """Which new samples equal one of the dataset's, on enough measurements to rule out chance."""
-    shared = np.flatnonzero(new.has_feature & ~data.categorical)
-    shared = shared[:: max(1, len(shared) // 500)]
-    ours, theirs = (np.nan_to_num(X[:, shared]).astype(np.float32) for X in (data.X, new.X))
-    seen = {row.tobytes() for row in ours if len(np.unique(row)) >= FEWEST_VALUES}
-    return np.array([row.tobytes() in seen for row in theirs])
+    sample_names = np.array(names, dtype=object)
+    return NewSamples(name, X, columns >= 0, sample_names, spelt, covariates, groups)
 
 
 def _from_file(
@@ -221,7 +236,7 @@ def _from_dataset(data: Dataset, known: KnownFeatures, request: Request) -> Cont
         data.feature_names.tolist(),
         words=words,
         sample_names=data.sample_names.tolist(),
-        annotations=[Annotation(label, [str(value) for value in data.y])],
+        annotations=[Annotation(label, [str(value) for value in data.y]), *_facts(data, request)],
         symbols=None if data.symbols is None else list(data.symbols),
         label=label,
         typed=True,
@@ -230,6 +245,20 @@ def _from_dataset(data: Dataset, known: KnownFeatures, request: Request) -> Cont
         recognition.name_by_position(contents, known, expected=False)
     contents.full_names = contents.columns  # they have their symbols already
     return contents
+
+
+def _facts(data: Dataset, request: Request) -> list[Annotation]:
+    """Its groups and covariates, as a file would have them."""
+    columns = {} if data.covariates is None else dict(data.covariates.items())
+    if data.groups is not None:
+        columns[request.groups or "patient"] = data.groups
+    return [Annotation(str(name), list(map(_as_text, own))) for name, own in columns.items()]
+
+
+def _as_text(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return number_text(float(value)) if isinstance(value, float) else str(value)
 
 
 def _from_series(series: pd.Series, known: KnownFeatures, request: Request) -> Contents:
@@ -346,11 +375,32 @@ def _find_features(
     return columns
 
 
+def _groups(contents: Contents, request: Request) -> np.ndarray | None:
+    """From the column that had the training table's groups, or else from one of patients."""
+    found = contents.named(request.groups) if request.groups else []
+    found += [column for column in contents.annotations if PERSON.fullmatch(fold(column.name))]
+    return np.array(_known(found[0]), dtype=object) if found else None
+
+
+def _covariates(contents: Contents, schema: Schema) -> pd.DataFrame:
+    found = {name: contents.named(name) for name in schema.covariates}
+    texts = {name: _known(columns[0]) for name, columns in found.items() if columns}
+    return pd.DataFrame(texts, pd.RangeIndex(len(contents.rows)), dtype=object)
+
+
+def _known(column: Annotation) -> list[str]:
+    return ["" if is_missing(text) else text for text in column.texts]
+
+
 def _labels(
-    contents: Contents, schema: Schema, request: Request, sheet: Sheet | None, *, is_required: bool
+    contents: Contents,
+    schema: Schema,
+    request: Request,
+    from_sheet: list[Annotation],
+    *,
+    is_required: bool,
 ) -> list[str]:
     """Each sample's label, or "" for none. Only a label that `is_required` must be there."""
-    from_sheet = add_sheet(contents, sheet, request.drop)
     name = request.label
     if name is None or not (is_required or labels.named(contents, name)):
         name = None
@@ -358,8 +408,6 @@ def _labels(
             name = labels.default_label(contents, from_sheet)
     # The last attribute of an ARFF file is its class only if it is not one of the features.
     if name is None or not (is_required or labels.named(contents, name)):
-        if sheet is not None:
-            warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
         return [""] * len(contents.rows)
     values = clean(labels.take(contents, name, "label"), contents, schema.classes)
     return ["" if value is None else str(value) for value in values]

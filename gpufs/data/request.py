@@ -47,12 +47,15 @@ class Reading:
         The features that the user called categorical.
     drop : list of str
         The columns that were no features. It names no sample.
+    groups : str or None
+        The name of the column of groups.
     """
 
     label: str | None = None
     decimal: str | None = None
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
+    groups: str | None = None
 
 
 @dataclass

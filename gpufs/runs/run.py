@@ -47,8 +47,11 @@ class Inputs:
         sources = load_all(settings)
         if settings.validate is None:
             return cls(sources, None)
-        [material] = sources.materials
-        return cls(sources, Cohort.read(settings.validate, settings.validate_samples, material))
+        [material], [given] = sources.materials, sources.given
+        cohort, material = Cohort.read(
+            settings.validate, settings.validate_samples, material, given
+        )
+        return cls(replace(sources, materials=[material]), cohort)
 
     def descriptions(self) -> list[Description]:
         checksum = self.cohort.samples.checksum() if self.cohort else None

@@ -46,9 +46,10 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         content: dict[str, Any] = asdict(self) | {"citations": list(self.citations)}
-        if self.validation and not self.validation.n_labelled:
-            counts = ("n_samples", "n_in_training")
-            content["validation"] = {key: getattr(self.validation, key) for key in counts}
+        if self.validation:
+            content["validation"] = self.validation.as_json()
+        if self.validation and self.validation.caution:
+            return {"caution": self.validation.caution} | content
         return content
 
 

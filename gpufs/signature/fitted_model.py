@@ -13,6 +13,9 @@ from gpufs.data.new_samples import NewSamples
 from gpufs.errors import InputError, warn
 from gpufs.models.model import Model, likeliest
 from gpufs.phrases import counted, listing
+from gpufs.signature.cohorts.alignment import UnalignableError, aligned, is_on_scale
+from gpufs.signature.cohorts.profile import Profile
+from gpufs.signature.cohorts.scales import looks_logged
 from gpufs.signature.intake import Intake
 from gpufs.signature.probabilities import probabilities
 from gpufs.steps.chain import LearnedChain
@@ -57,6 +60,8 @@ class Calls:
     decisions: np.ndarray  # (n_samples, n_classes)
     probabilities: np.ndarray  # likewise
     warnings: list[str]
+    is_aligned: bool = False  # the samples came on another scale, and were brought to the model's
+    obstacle: str = ""  # a clause on why they could not be, so that none was called
 
     @property
     def predicted(self) -> np.ndarray:
@@ -94,6 +99,7 @@ class SignatureModel:
     class_sizes: np.ndarray
     sharpness: float
     ranges: Ranges
+    profile: Profile | None = None  # without one, no cohort is aligned
 
     @classmethod
     def fit(
@@ -101,6 +107,8 @@ class SignatureModel:
     ) -> "SignatureModel":
         columns = material.columns_of(features)
         n_levels = material.learned.outputs.n_levels[columns]
+        numeric = material.learned.outputs.n_levels == 0
+        as_new_samples_come = material.X  # after the steps, and before anything else
         return cls(
             intake=Intake.of(material),
             steps=material.learned,
@@ -111,6 +119,7 @@ class SignatureModel:
             class_sizes=material.outcome.stratum_sizes,
             sharpness=sharpness,
             ranges=Ranges.of(material.measurements(features)),
+            profile=Profile.of(as_new_samples_come, material.outcome.strata, numeric, columns),
         )
 
     @property
@@ -121,17 +130,23 @@ class SignatureModel:
         self,
         data: Any,
         *,
+        samples: Any = None,
         orientation: str | None = None,
         decimal: str | None = None,
         drop: Any = None,
     ) -> pd.DataFrame:
-        """Call each sample of a table, on its own values alone.
+        """Call each sample of a table.
+
+        On the training scale, each is called on its own values alone. A table on another scale is
+        first aligned as a whole, with a warning. If it can't be, no sample gets a call.
 
         Parameters
         ----------
         data : path, DataFrame, Series, Dataset or array
             Values as the training file had them, before any step. Features are matched by name,
             and an array's by position. No label is needed.
+        samples : path
+            A sample sheet, for a model with covariates that the table lacks.
         orientation, decimal, drop
             As for `gpufs.load`.
 
@@ -141,7 +156,8 @@ class SignatureModel:
             `sample`, the `predicted` class as text, and a "probability of NAME" for each class. A
             sample in which none of the signature's features was measured gets no call.
         """
-        new = self.intake.read(data, orientation=orientation, decimal=decimal, drop=drop)
+        options = {"samples": samples, "orientation": orientation, "decimal": decimal, "drop": drop}
+        new = self.intake.read(data, **options)
         if refusal := self.refusal(new):
             raise InputError(f"{refusal}, so it can't be classified.")
         calls = self.call(new)
@@ -168,9 +184,11 @@ class SignatureModel:
     def call(self, new: NewSamples) -> Calls:
         """`new` comes from the intake."""
         absent = self._absent(new)
-        X = self.steps.apply(new.X, new.sample_names) if self.steps.chain else new.X
+        try:
+            X, is_aligned = self._on_training_scale(new)
+        except UnalignableError as error:
+            return self.no_calls(new, f"{self._is_elsewhere(new)}, and {error}")
         X = X[:, _places(self.features, self.steps.outputs.names)]
-        X[:, absent] = np.nan
         called = self._were_measured(new) & ~np.isnan(X).all(axis=1)
         state = self.classifier.without(self.state, absent) if absent.any() else self.state
         decisions = self.classifier.decision(state, X)
@@ -181,12 +199,43 @@ class SignatureModel:
             values=likeliest(self.classifier.votes(state, X), self.class_sizes),
             decisions=decisions,
             probabilities=probabilities(decisions, self.sharpness),
-            warnings=self._warnings(new, absent, X, called),
+            warnings=self._warnings(new, absent, X, called, is_aligned),
+            is_aligned=is_aligned,
         )
 
-    def _absent(self, new: NewSamples) -> np.ndarray:
-        """Which of the listed features the table lacks. One that the steps make is never absent."""
-        sources = _places(self.features, self.steps.inputs.names)
+    def no_calls(self, new: NewSamples, obstacle: str) -> Calls:
+        none, unknown = np.zeros(len(new.X), int), np.zeros((len(new.X), len(self.classes)))
+        warnings = [f"{obstacle}. No sample got a call."]
+        return Calls(new, self.classes, none > 0, none, unknown, unknown, warnings, False, obstacle)
+
+    def _on_training_scale(self, new: NewSamples) -> tuple[np.ndarray, bool]:
+        """The values after the steps, and whether they had to be aligned."""
+        if self.profile is None:
+            return self._after_steps(new), False
+        steps = self.intake.steps.steps[new.n_steps :] + self.steps.chain.steps
+        takes_amounts = not all(step.takes_negatives for step in steps)
+        is_past_steps = takes_amounts and looks_logged(new.X)
+        if not (is_past_steps and np.any(new.X < 0)):
+            X = self._after_steps(new)
+            if is_on_scale(self.profile, X):
+                return X, False
+            if not is_past_steps:
+                return aligned(self.profile, X), True
+        sources = _places(self.steps.outputs.names, self.steps.inputs.names)
+        if np.any(sources < 0):
+            raise UnalignableError("its values look logged, where the model's steps need raw ones")
+        evens_depth = any(step.mixes_columns for step in steps)
+        return aligned(self.profile, new.X[:, sources], evens_depth), True
+
+    def _after_steps(self, new: NewSamples) -> np.ndarray:
+        """An absent feature is NaN, whatever stood in for it on the way."""
+        X = self.intake.prepared(new)
+        X = self.steps.apply(X, new.sample_names) if self.steps.chain else X
+        return np.where(self._absent(new, self.steps.outputs.names), np.nan, X)
+
+    def _absent(self, new: NewSamples, names: Any = None) -> np.ndarray:
+        """Which of these, or of the listed features, the table lacks. Not one that steps make."""
+        sources = _places(self.features if names is None else names, self.steps.inputs.names)
         return (sources >= 0) & ~new.has_feature[sources]
 
     def _were_measured(self, new: NewSamples) -> np.ndarray:
@@ -196,7 +245,12 @@ class SignatureModel:
         return ~np.isnan(new.X[:, used[new.has_feature[used]]]).all(axis=1)
 
     def _warnings(
-        self, new: NewSamples, absent: np.ndarray, X: np.ndarray, called: np.ndarray
+        self,
+        new: NewSamples,
+        absent: np.ndarray,
+        X: np.ndarray,
+        called: np.ndarray,
+        is_aligned: bool,
     ) -> list[str]:
         found = []
         if absent.any():
@@ -207,10 +261,14 @@ class SignatureModel:
                 f"{self._lacks(new, ~new.has_feature)} that the model normalises samples by. "
                 "Their typical values in training stood in for them."
             )
-        if self.ranges.are_unlike(X):
+        if is_aligned:
             found.append(
-                f"{new.name}'s values are on another level or scale than "
-                f"{self.intake.schema.name}'s. Predictions mean little unless both are normalised "
+                f"{self._is_elsewhere(new)}, so they were aligned to it, feature by feature. Each "
+                "call then depends on the other samples too."
+            )
+        elif self.ranges.are_unlike(X):
+            found.append(
+                f"{self._is_elsewhere(new)}. Predictions mean little unless both are normalised "
                 "alike."
             )
         if not called.all():
@@ -220,6 +278,9 @@ class SignatureModel:
                 f"{listing(new.sample_names[~called], 3)}."
             )
         return found
+
+    def _is_elsewhere(self, new: NewSamples) -> str:
+        return f"The values of {new.name} are on another scale than the training table's"
 
     def _lacks(self, new: NewSamples, absent: np.ndarray) -> str:
         return f"{new.name} lacks {absent.sum()} of the {len(absent)} features"
@@ -234,5 +295,5 @@ class SignatureModel:
         )
 
 
-def _places(wanted: list[str], names: np.ndarray) -> np.ndarray:
+def _places(wanted: list[str] | np.ndarray, names: np.ndarray) -> np.ndarray:
     return pd.Index(names, object).get_indexer(wanted)

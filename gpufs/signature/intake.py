@@ -28,7 +28,7 @@ class Intake:
         return cls(Schema.of(data), columns_of(data), history.per_sample, typical)
 
     def read(self, source: Any, **options: Any) -> NewSamples:
-        """The options are those of `read_new_samples`. No sample depends on another."""
+        """The values as they are given. The options are those of `read_new_samples`."""
         n_applied = 0
         if isinstance(source, Transformed):
             source, history = history_of(source)
@@ -38,12 +38,15 @@ class Intake:
                     f"{source.name} was {history.per_sample.described()} when it was loaded, "
                     f"unlike {self.schema.name}. Load it without transform=."
                 )
-        new = read_new_samples(source, self.schema, **options)
-        X = new.X
+        return replace(read_new_samples(source, self.schema, **options), n_steps=n_applied)
+
+    def prepared(self, new: NewSamples) -> np.ndarray:
+        """The values after its steps. No sample depends on another."""
+        X, n_applied = new.X, new.n_steps
         if self.typical is not None and not new.has_feature.all():
             [typical] = self._through(self.steps.first(n_applied), self.typical[None], ["typical"])
             X = self._filled(new, typical)
-        return replace(new, X=self._through(self.steps.after(n_applied), X, new.sample_names))
+        return self._through(self.steps.after(n_applied), X, new.sample_names)
 
     def with_no_state(self, steps: Chain) -> LearnedChain:
         """Some of its steps, ready to apply or to store."""

@@ -16,6 +16,7 @@ from gpufs.data.new_samples import Schema
 from gpufs.disk import write_bytes
 from gpufs.errors import InputError, one_line
 from gpufs.models import MODELS
+from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.fitted_model import Ranges, SignatureModel
 from gpufs.signature.intake import Intake
 from gpufs.steps.chain import Columns, LearnedChain, StoredStep
@@ -45,6 +46,14 @@ class _Array:
         return np.array(self.values, self.type).reshape(self.shape)
 
 
+def _arrays(state: State) -> dict[str, _Array]:
+    return {key: _Array.of(array) for key, array in state.items()}
+
+
+def _restored(arrays: dict[str, _Array]) -> State:
+    return {key: array.restored() for key, array in arrays.items()}
+
+
 @dataclass(frozen=True)
 class _Part:
     """A step or the classifier."""
@@ -55,10 +64,10 @@ class _Part:
 
     @classmethod
     def of(cls, name: str, parameters: dict[str, Any], state: State) -> "_Part":
-        return cls(name, parameters, {key: _Array.of(array) for key, array in state.items()})
+        return cls(name, parameters, _arrays(state))
 
     def restored_state(self) -> State:
-        return {key: array.restored() for key, array in self.state.items()}
+        return _restored(self.state)
 
     def as_step(self) -> StoredStep:
         return StoredStep(self.name, self.parameters, self.restored_state())
@@ -81,6 +90,7 @@ class _Document:
     learned_steps: list[_Part]
     training_table: Schema
     typical: _Array | None
+    profile: dict[str, _Array] | None = None
 
 
 def save_model(model: SignatureModel, path: Path) -> Path:
@@ -164,11 +174,12 @@ def _document(model: SignatureModel) -> _Document:
         classifier=_Part.of(name, parameters, model.state),
         class_sizes=model.class_sizes.tolist(),
         sharpness=model.sharpness,
-        ranges={key: _Array.of(array) for key, array in asdict(model.ranges).items()},
+        ranges=_arrays(asdict(model.ranges)),
         per_sample_steps=_parts(intake.with_no_state(intake.steps)),
         learned_steps=_parts(model.steps),
         training_table=intake.schema,
         typical=None if intake.typical is None else _Array.of(intake.typical),
+        profile=None if model.profile is None else _arrays(asdict(model.profile)),
     )
 
 
@@ -195,7 +206,8 @@ def _model(document: _Document) -> SignatureModel:
         state=part.restored_state(),
         class_sizes=np.array(document.class_sizes),
         sharpness=document.sharpness,
-        ranges=Ranges(**{key: array.restored() for key, array in document.ranges.items()}),
+        ranges=Ranges(**_restored(document.ranges)),
+        profile=None if document.profile is None else Profile(**_restored(document.profile)),
     )
     _check_fit(model)
     return model
@@ -212,6 +224,7 @@ def _check_fit(model: SignatureModel) -> None:
         and len(model.class_sizes) == n_classes
         and all(array.shape == (n_listed,) for array in asdict(model.ranges).values())
         and (typical is None or typical.shape == model.intake.columns.names.shape)
+        and (model.profile is None or model.profile.fits(n_classes, len(model.steps.outputs.names)))
         and 0 < model.sharpness < math.inf
     )
     if not fits:

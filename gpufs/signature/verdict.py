@@ -43,6 +43,9 @@ class Account:
 def with_words(summary: Summary, account: Account) -> Summary:
     methods, citations = _methods(summary, account)
     verdict = _verdict(summary, account)
+    if summary.validation:
+        verdict = f"{verdict} {summary.validation.caution}".rstrip()
+        methods = f"{methods} {summary.validation.methods}"
     return replace(summary, verdict=verdict, methods=methods, citations=tuple(citations))
 
 

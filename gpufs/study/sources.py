@@ -26,6 +26,7 @@ class Absence:
 class Sources:
     materials: list[Material]
     left_out: list[Absence]  # the sets that are not at hand
+    given: list[Dataset]  # what each material was made of
 
 
 def load_all(settings: Settings) -> Sources:
@@ -33,18 +34,19 @@ def load_all(settings: Settings) -> Sources:
     entries = entries_of(settings.data)
     if not entries:
         raise InputError("No data is given. Add data=FILE, or a built-in set such as data=colon.")
-    materials, left_out = [], []
+    materials, left_out, given = [], [], []
     for entry in entries:
         for source in entries_of(entry):
             try:
-                materials.append(Material.of(_load(source, settings), settings.steps))
+                given.append(_load(source, settings))
+                materials.append(Material.of(given[-1], settings.steps))
                 break
             except Unavailable as error:
                 left_out.append(Absence(str(source), str(error)))
     if not materials:
         raise Unavailable(left_out[0].reason if left_out else "data lists no set.")
     names = make_unique(material.data.name for material in materials)
-    return Sources(list(map(_named, materials, names)), left_out)
+    return Sources(list(map(_named, materials, names)), left_out, given)
 
 
 def entries_of(value: Any) -> list[Any]:

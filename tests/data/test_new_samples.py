@@ -13,7 +13,7 @@ from table_files import LEVELS, WRITERS, Table, random_table, save, write_h5ad, 
 
 from gpufs import load
 from gpufs.data import Dataset
-from gpufs.data.new_samples import Reading, Schema, in_training, read_new_samples
+from gpufs.data.new_samples import Reading, Schema, read_new_samples
 from gpufs.errors import GpufsWarning, InputError
 
 pytestmark = pytest.mark.filterwarnings("error::gpufs.GpufsWarning")
@@ -442,11 +442,10 @@ def test_a_schema_survives_json_and_names_no_sample(tmp_path):
     assert b"s3" not in text
 
 
-def test_training_samples_are_recognised_and_the_checksum_sees_every_part():
+def test_the_checksum_sees_every_part():
     X = np.random.default_rng(0).normal(size=(14, 20))
     data = Dataset(X[:12], Y)
     new = read_new_samples(X[10:], Schema.of(data))
-    assert list(in_training(new, data)) == [True, True, False, False]
     changes = {"X": new.X + 1, "labels": new.labels + "x", "sample_names": new.sample_names + "x"}
     sums = {replace(new, **{key: value}).checksum() for key, value in changes.items()}
     assert len(sums | {new.checksum()}) == 4

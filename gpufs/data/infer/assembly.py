@@ -145,7 +145,8 @@ def _reading(contents: Contents, request: Request, dropped: list[str]) -> Readin
     features.update(map(fold, contents.symbols or []))
     aside = [j for j in sorted(contents.aside) if folded[j] and folded[j] not in features]
     drop = [*dropped, *(contents.columns[j] for j in aside)]
-    return Reading(request.label, request.decimal, request.categorical, list(dict.fromkeys(drop)))
+    drop = list(dict.fromkeys(drop))
+    return Reading(request.label, request.decimal, request.categorical, drop, request.groups)
 
 
 def _mention_running_number(data: Dataset) -> None:

@@ -141,10 +141,13 @@ def _validation(table: pd.DataFrame, summary: Summary) -> Section:
     content = [Listing(cells, "Each sample", folded=True, labels=3)]
     if found and found.confusion_matrix:
         content.insert(0, _confusion(found.confusion_matrix, summary.classes, "Samples"))
+    applied = "applied as it is to the other cohort."
+    if found and found.aligned:
+        applied += " That came on another scale, so it was first aligned, without its labels."
     return Section(
         "validation",
         "Validation",
-        "The model was fitted on all the samples, and applied as it is to the other cohort.",
+        f"The model was fitted on all the samples, and {applied}",
         content,
         help=["The interval takes the cohort's samples to be independent of each other."],
     )

@@ -47,7 +47,8 @@ def findings(tables: Tables, record: Record) -> list[Finding]:
         Finding("Stability", _stability(summary), "genes"),
     ]
     if summary.validation:
-        made.append(Finding("Validation", _validation(summary.validation), "validation"))
+        place = 1 if summary.validation.caution else len(made)  # the verdict ends on the caution
+        made.insert(place, Finding("Validation", _validation(summary.validation), "validation"))
     return made
 
 
@@ -97,6 +98,8 @@ def _stability(summary: Summary) -> str:
 
 def _validation(found: ValidationSummary) -> str:
     text = f"{counted(found.n_samples, 'sample')} classified; see validation.csv."
+    if found.aligned:
+        text += " They came on another scale, and were aligned to the training samples."
     if found.accuracy is not None and found.balanced_accuracy is not None and found.interval:
         text += f" On the {found.n_labelled} with labels, accuracy is "
         balanced = _with_interval(found.balanced_accuracy, found.interval)

@@ -1,0 +1,1 @@
+"""How another cohort relates to the training table: in its scale, and in its samples."""

@@ -1,0 +1,38 @@
+"""A training table cut down to the features that a cohort has too."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpufs.data import Dataset
+from gpufs.data.matching import MADE_UP
+from gpufs.study.material import Material
+from gpufs.transforming import Transformed, history_of
+
+
+def narrowed(material: Material, given: Dataset, kept: np.ndarray, note: str) -> Material:
+    """`material` was made of `given`, and `kept` is a mask of its features.
+
+    The steps are those of the whole table, but they start anew from the kept features. So a library
+    size is the total of the same features in both tables.
+    """
+    data, history = history_of(given)
+    places = np.flatnonzero(kept).tolist()
+    unnamed = filter(MADE_UP.fullmatch, data.feature_names[~kept])  # they keep their positions
+    changes: dict[str, Any] = {
+        "X": data.X[:, kept],
+        "feature_names": data.feature_names[kept],
+        "symbols": None if data.symbols is None else np.asarray(data.symbols)[kept],
+        "categorical": data.categorical[kept],
+        "levels": {new: data.levels[old] for new, old in enumerate(places) if old in data.levels},
+        "relevant": None if data.relevant is None else data.relevant[kept],
+        "notes": [*data.notes, note],
+        "reading": replace(data.reading, drop=[*data.reading.drop, *unnamed]),
+    }
+    if isinstance(data, Transformed) and data.history.typical is not None:
+        changes["history"] = replace(data.history, typical=data.history.typical[kept])
+    with warnings.catch_warnings(action="ignore"):  # they were given for the whole table
+        steps = material.history.steps.after(len(history.per_sample.steps))
+        return Material.of(replace(data, **changes), steps)
