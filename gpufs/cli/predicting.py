@@ -25,7 +25,7 @@ def apply_model(keys: dict[str, Any], given: list[str]) -> None:
     """`given` names the keys that the command itself set."""
     _check_keys(keys, given)
     model = load_model(keys["model"])
-    if keys["samples"] is not None and not model.intake.schema.covariates:
+    if keys["samples"] is not None and not model.intake.schema.facts:
         raise InputError(
             f"samples= does not go with this model, which has no covariates. {TO_SCORE}"
         )

@@ -22,7 +22,7 @@ from gpufs.data.infer.assembly import drop_named
 from gpufs.data.infer.classes import class_key, clean
 from gpufs.data.infer.joining import add_sheet
 from gpufs.data.matching import MADE_UP, KnownFeatures
-from gpufs.data.notation import is_missing
+from gpufs.data.notation import Notation, is_missing
 from gpufs.data.request import COLUMNS, ROWS, Reading, Request
 from gpufs.data.spelling import PERSON, fold, tidy
 from gpufs.data.text_cells import Words, number_text
@@ -30,7 +30,7 @@ from gpufs.errors import InputError, warn
 from gpufs.names import make_unique, numbered
 from gpufs.phrases import listing
 
-__all__ = ["NewSamples", "Reading", "Schema", "read_new_samples"]
+__all__ = ["NewSamples", "Reading", "Schema", "as_numbers", "read_new_samples", "spelt_as"]
 
 _IN_MEMORY = "new samples"  # the name of a table that has none
 
@@ -51,6 +51,8 @@ class Schema:
     reading : Reading
     covariates : list of str
         The names of the training table's covariates.
+    batch : str or None
+        The name of its column of batches, if it had batches.
     """
 
     name: str
@@ -60,6 +62,7 @@ class Schema:
     classes: list[str]
     reading: Reading
     covariates: list[str] = field(default_factory=list)
+    batch: str | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> "Schema":
@@ -71,7 +74,13 @@ class Schema:
             classes=[str(name) for name in np.unique(data.y)],
             reading=data.reading,
             covariates=[] if data.covariates is None else list(map(str, data.covariates)),
+            batch=None if data.batch is None else data.reading.batch or "batch",
         )
+
+    @property
+    def facts(self) -> list[str]:
+        """The columns that a model adjusts for."""
+        return self.covariates if self.batch is None else [*self.covariates, self.batch]
 
 
 @dataclass(frozen=True)
@@ -88,8 +97,8 @@ class NewSamples:
     sample_names : (n_samples,) unique str
     labels : (n_samples,) str
         Spelt as the schema spells them, and "" where there is none.
-    covariates : DataFrame
-        A column of text for each of the schema's covariates that was found, with "" for unknown.
+    facts : DataFrame
+        A column of text for each of the schema's facts that was found, with "" for unknown.
     groups : (n_samples,) str, or None
         Each sample's patient or "", if labels were looked for and the source names any.
     n_steps : int
@@ -101,15 +110,15 @@ class NewSamples:
     has_feature: np.ndarray
     sample_names: np.ndarray
     labels: np.ndarray
-    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
+    facts: pd.DataFrame
     groups: np.ndarray | None = None
     n_steps: int = 0
 
     def checksum(self) -> str:
         hashed = hashlib.sha256(np.ascontiguousarray(self.X).data)
         rest = [self.has_feature.tolist(), self.sample_names.tolist(), self.labels.tolist()]
-        if not self.covariates.empty:
-            rest.append(self.covariates.to_dict("list"))
+        if not self.facts.empty:
+            rest.append(self.facts.to_dict("list"))
         if self.groups is not None:
             rest.append(self.groups.tolist())
         hashed.update(json.dumps(rest).encode())
@@ -142,13 +151,14 @@ def read_new_samples(
     drop : names
         Samples or features to leave out.
     with_labels : bool
-        Whether to look for labels and groups. If not, `samples` is opened only for covariates.
+        Whether to look for labels and groups. If not, `samples` is opened only for facts.
     """
     levels = {fold(level) for own in schema.levels.values() for level in own}
     known = KnownFeatures(schema.feature_names, schema.symbols, levels, schema.reading.drop)
     request = Request(
         schema.reading.label if label is None else label,
         groups=schema.reading.groups if with_labels else None,
+        batch=schema.batch,
         drop=as_list(drop),
         orientation=orientation,
         decimal=decimal,
@@ -163,7 +173,7 @@ def read_new_samples(
     else:
         name = source.name if isinstance(source, Dataset) else _IN_MEMORY
     sheet = None
-    if samples is not None and (with_labels or schema.covariates):
+    if samples is not None and (with_labels or schema.facts):
         sheet = formats.read_sheet(samples, request.label)
 
     with naming(name if path is None else path.name):
@@ -179,13 +189,27 @@ def read_new_samples(
             texts = _labels(contents, schema, request, from_sheet, is_required=label is not None)
             if sheet is not None and not any(texts):
                 warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
-        covariates = _covariates(contents, schema)
+        facts = _facts(contents, schema)
         pairs = zip(contents.sample_ids(), numbered("sample", len(texts)), strict=True)
         names = make_unique(own or made_up for own, made_up in pairs)
         X = _values(contents, columns, schema, names)
     spelt = _as_schema_spells(texts, schema, name)
     sample_names = np.array(names, dtype=object)
-    return NewSamples(name, X, columns >= 0, sample_names, spelt, covariates, groups)
+    return NewSamples(name, X, columns >= 0, sample_names, spelt, facts, groups)
+
+
+def spelt_as(levels: list[str], texts: list[str]) -> list[str]:
+    """Each text as the level that it stands for, if there is one."""
+    exact = {"", *levels}
+    by_key = {class_key(level): level for level in levels}
+    return [text if text in exact else by_key.get(class_key(text), text) for text in texts]
+
+
+def as_numbers(texts: list[str]) -> np.ndarray:
+    """With either decimal mark, and NaN for a word."""
+    numbers = [Notation(".").number(text) for text in texts]
+    pairs = zip(numbers, texts, strict=True)
+    return np.array([Notation(",").number(text) if n is None else n for n, text in pairs], float)
 
 
 def _from_file(
@@ -236,7 +260,7 @@ def _from_dataset(data: Dataset, known: KnownFeatures, request: Request) -> Cont
         data.feature_names.tolist(),
         words=words,
         sample_names=data.sample_names.tolist(),
-        annotations=[Annotation(label, [str(value) for value in data.y]), *_facts(data, request)],
+        annotations=[Annotation(label, [str(value) for value in data.y]), *_design(data, request)],
         symbols=None if data.symbols is None else list(data.symbols),
         label=label,
         typed=True,
@@ -247,11 +271,13 @@ def _from_dataset(data: Dataset, known: KnownFeatures, request: Request) -> Cont
     return contents
 
 
-def _facts(data: Dataset, request: Request) -> list[Annotation]:
-    """Its groups and covariates, as a file would have them."""
+def _design(data: Dataset, request: Request) -> list[Annotation]:
+    """Its groups, batches and covariates, as a file would have them."""
     columns = {} if data.covariates is None else dict(data.covariates.items())
     if data.groups is not None:
         columns[request.groups or "patient"] = data.groups
+    if data.batch is not None and request.batch:
+        columns[request.batch] = data.batch
     return [Annotation(str(name), list(map(_as_text, own))) for name, own in columns.items()]
 
 
@@ -382,8 +408,8 @@ def _groups(contents: Contents, request: Request) -> np.ndarray | None:
     return np.array(_known(found[0]), dtype=object) if found else None
 
 
-def _covariates(contents: Contents, schema: Schema) -> pd.DataFrame:
-    found = {name: contents.named(name) for name in schema.covariates}
+def _facts(contents: Contents, schema: Schema) -> pd.DataFrame:
+    found = {name: contents.named(name) for name in schema.facts}
     texts = {name: _known(columns[0]) for name, columns in found.items() if columns}
     return pd.DataFrame(texts, pd.RangeIndex(len(contents.rows)), dtype=object)
 
@@ -414,10 +440,8 @@ def _labels(
 
 
 def _as_schema_spells(texts: list[str], schema: Schema, name: str) -> np.ndarray:
-    exact = {"", *schema.classes}
-    by_key = {class_key(text): text for text in schema.classes}
-    spelt = [text if text in exact else by_key.get(class_key(text), text) for text in texts]
-    if foreign := sorted(set(spelt) - exact):
+    spelt = spelt_as(schema.classes, texts)
+    if foreign := sorted(set(spelt) - {"", *schema.classes}):
         warn(
             f"{name} has classes that {schema.name} lacks: {listing(foreign)}. Those samples "
             "are classified, but count toward no accuracy."

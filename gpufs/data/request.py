@@ -47,8 +47,9 @@ class Reading:
         The features that the user called categorical.
     drop : list of str
         The columns that were no features. It names no sample.
-    groups : str or None
-        The name of the column of groups.
+    groups, batch : str or None
+        The columns that the groups and the batches came from, whether named or found. Where
+        several were combined, it is the first.
     """
 
     label: str | None = None
@@ -56,6 +57,7 @@ class Reading:
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     groups: str | None = None
+    batch: str | None = None
 
 
 @dataclass

@@ -51,7 +51,7 @@ class Inputs:
         cohort, material = Cohort.read(
             settings.validate, settings.validate_samples, material, given
         )
-        return cls(replace(sources, materials=[material]), cohort)
+        return cls(replace(sources, materials=[material], given=[]), cohort)
 
     def descriptions(self) -> list[Description]:
         checksum = self.cohort.samples.checksum() if self.cohort else None

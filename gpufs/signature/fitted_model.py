@@ -12,8 +12,9 @@ from gpufs.core.rows import Rows, State
 from gpufs.data.new_samples import NewSamples
 from gpufs.errors import InputError, warn
 from gpufs.models.model import Model, likeliest
-from gpufs.phrases import counted, listing
+from gpufs.phrases import counted, listing, shown
 from gpufs.signature.cohorts.alignment import UnalignableError, aligned, is_on_scale
+from gpufs.signature.cohorts.correction import Correction
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.cohorts.scales import looks_logged
 from gpufs.signature.intake import Intake
@@ -100,6 +101,7 @@ class SignatureModel:
     sharpness: float
     ranges: Ranges
     profile: Profile | None = None  # without one, no cohort is aligned
+    correction: Correction | None = None  # for covariates and batches
 
     @classmethod
     def fit(
@@ -108,9 +110,10 @@ class SignatureModel:
         columns = material.columns_of(features)
         n_levels = material.learned.outputs.n_levels[columns]
         numeric = material.learned.outputs.n_levels == 0
-        as_new_samples_come = material.X  # after the steps, and before anything else
+        intake = Intake.of(material)
+        profile = Profile.of(material.unadjusted, material.outcome.strata, numeric, columns)
         return cls(
-            intake=Intake.of(material),
+            intake=intake,
             steps=material.learned,
             features=list(material.features[features]),
             classifier_name=name,
@@ -119,7 +122,8 @@ class SignatureModel:
             class_sizes=material.outcome.stratum_sizes,
             sharpness=sharpness,
             ranges=Ranges.of(material.measurements(features)),
-            profile=Profile.of(as_new_samples_come, material.outcome.strata, numeric, columns),
+            profile=profile,
+            correction=Correction.of(material, intake.schema, columns, profile),
         )
 
     @property
@@ -146,7 +150,7 @@ class SignatureModel:
             Values as the training file had them, before any step. Features are matched by name,
             and an array's by position. No label is needed.
         samples : path
-            A sample sheet, for a model with covariates that the table lacks.
+            A sample sheet, with any of the model's covariates or batches that the table lacks.
         orientation, decimal, drop
             As for `gpufs.load`.
 
@@ -209,23 +213,31 @@ class SignatureModel:
         return Calls(new, self.classes, none > 0, none, unknown, unknown, warnings, False, obstacle)
 
     def _on_training_scale(self, new: NewSamples) -> tuple[np.ndarray, bool]:
-        """The values after the steps, and whether they had to be aligned."""
+        """The values after the steps and the correction, and whether they had to be aligned."""
         if self.profile is None:
-            return self._after_steps(new), False
+            return self._corrected(self._after_steps(new), new), False
+        target = (self.correction and self.correction.batch_free) or self.profile
         steps = self.intake.steps.steps[new.n_steps :] + self.steps.chain.steps
         takes_amounts = not all(step.takes_negatives for step in steps)
         is_past_steps = takes_amounts and looks_logged(new.X)
         if not (is_past_steps and np.any(new.X < 0)):
             X = self._after_steps(new)
-            if is_on_scale(self.profile, X):
-                return X, False
-            if not is_past_steps:
-                return aligned(self.profile, X), True
+            corrected = self._corrected(X, new)
+            if is_on_scale(self.profile, X) or (self.correction and is_on_scale(target, corrected)):
+                return corrected, False
+        evens_depth = is_past_steps and any(step.mixes_columns for step in steps)
+        X = aligned(target, self._without_steps(new) if is_past_steps else X, evens_depth)
+        return self.correction.applied_to_aligned(X, new.facts) if self.correction else X, True
+
+    def _corrected(self, X: np.ndarray, new: NewSamples) -> np.ndarray:
+        return self.correction.applied(X, new.facts) if self.correction else X
+
+    def _without_steps(self, new: NewSamples) -> np.ndarray:
+        """The columns that the steps would keep, as they are given."""
         sources = _places(self.steps.outputs.names, self.steps.inputs.names)
         if np.any(sources < 0):
             raise UnalignableError("its values look logged, where the model's steps need raw ones")
-        evens_depth = any(step.mixes_columns for step in steps)
-        return aligned(self.profile, new.X[:, sources], evens_depth), True
+        return new.X[:, sources]
 
     def _after_steps(self, new: NewSamples) -> np.ndarray:
         """An absent feature is NaN, whatever stood in for it on the way."""
@@ -260,6 +272,13 @@ class SignatureModel:
             found.append(
                 f"{self._lacks(new, ~new.has_feature)} that the model normalises samples by. "
                 "Their typical values in training stood in for them."
+            )
+        for name, count in (
+            self.correction.n_unknown(new.facts) if self.correction else {}
+        ).items():
+            found.append(
+                f"{shown(name)} is unknown, or unlike any in training, for "
+                f"{counted(count, 'sample')} of {new.name}. The training mean stood in for it."
             )
         if is_aligned:
             found.append(

@@ -11,14 +11,17 @@ import msgspec
 import numpy as np
 
 import gpufs
+from gpufs.core.covariates import Term
 from gpufs.core.rows import State, is_storable
 from gpufs.data.new_samples import Schema
 from gpufs.disk import write_bytes
 from gpufs.errors import InputError, one_line
 from gpufs.models import MODELS
+from gpufs.signature.cohorts.correction import Correction
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.fitted_model import Ranges, SignatureModel
 from gpufs.signature.intake import Intake
+from gpufs.steps.adjustment import Adjustment
 from gpufs.steps.chain import Columns, LearnedChain, StoredStep
 
 FILE_NAME = "model.json"
@@ -73,6 +76,36 @@ class _Part:
         return StoredStep(self.name, self.parameters, self.restored_state())
 
 
+def _stored_profile(profile: Profile | None) -> dict[str, _Array] | None:
+    return None if profile is None else _arrays(asdict(profile))
+
+
+def _restored_profile(arrays: dict[str, _Array] | None) -> Profile | None:
+    return None if arrays is None else Profile(**_restored(arrays))
+
+
+@dataclass(frozen=True)
+class _Correction:
+    terms: list[Term]
+    limits: _Array
+    columns: _Array
+    adjustment: dict[str, _Array]
+    batch_free: dict[str, _Array] | None
+
+    @classmethod
+    def of(cls, own: Correction) -> "_Correction":
+        limits, columns = _Array.of(own.limits), _Array.of(own.columns)
+        adjustment = _arrays(asdict(own.adjustment))
+        return cls(own.terms, limits, columns, adjustment, _stored_profile(own.batch_free))
+
+    def restored(self) -> Correction:
+        limits, columns = self.limits.restored(), self.columns.restored()
+        adjustment = Adjustment(**_restored(self.adjustment))
+        return Correction(
+            self.terms, limits, columns, adjustment, _restored_profile(self.batch_free)
+        )
+
+
 @dataclass(frozen=True)
 class _Document:
     """The file's keys, in order: what a reader wants first, and the long lists last."""
@@ -91,6 +124,7 @@ class _Document:
     training_table: Schema
     typical: _Array | None
     profile: dict[str, _Array] | None = None
+    correction: _Correction | None = None
 
 
 def save_model(model: SignatureModel, path: Path) -> Path:
@@ -179,7 +213,8 @@ def _document(model: SignatureModel) -> _Document:
         learned_steps=_parts(model.steps),
         training_table=intake.schema,
         typical=None if intake.typical is None else _Array.of(intake.typical),
-        profile=None if model.profile is None else _arrays(asdict(model.profile)),
+        profile=_stored_profile(model.profile),
+        correction=_Correction.of(model.correction) if model.correction else None,
     )
 
 
@@ -207,7 +242,8 @@ def _model(document: _Document) -> SignatureModel:
         class_sizes=np.array(document.class_sizes),
         sharpness=document.sharpness,
         ranges=Ranges(**_restored(document.ranges)),
-        profile=None if document.profile is None else Profile(**_restored(document.profile)),
+        profile=_restored_profile(document.profile),
+        correction=document.correction.restored() if document.correction else None,
     )
     _check_fit(model)
     return model
@@ -224,9 +260,11 @@ def _check_fit(model: SignatureModel) -> None:
         and len(model.class_sizes) == n_classes
         and all(array.shape == (n_listed,) for array in asdict(model.ranges).values())
         and (typical is None or typical.shape == model.intake.columns.names.shape)
-        and (model.profile is None or model.profile.fits(n_classes, len(model.steps.outputs.names)))
         and 0 < model.sharpness < math.inf
     )
+    n_columns = len(model.steps.outputs.names)
+    for part in (model.profile, model.correction):
+        fits = fits and (part is None or part.fits(n_classes, n_columns))
     if not fits:
         raise ValueError("its parts do not fit together")
 

@@ -26,7 +26,7 @@ class Absence:
 class Sources:
     materials: list[Material]
     left_out: list[Absence]  # the sets that are not at hand
-    given: list[Dataset]  # what each material was made of
+    given: list[Dataset]  # what each material was made of, if a cohort may yet narrow it
 
 
 def load_all(settings: Settings) -> Sources:
@@ -38,8 +38,10 @@ def load_all(settings: Settings) -> Sources:
     for entry in entries:
         for source in entries_of(entry):
             try:
-                given.append(_load(source, settings))
-                materials.append(Material.of(given[-1], settings.steps))
+                data = _load(source, settings)
+                materials.append(Material.of(data, settings.steps))
+                if settings.validate is not None:
+                    given.append(data)
                 break
             except Unavailable as error:
                 left_out.append(Absence(str(source), str(error)))

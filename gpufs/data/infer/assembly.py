@@ -146,7 +146,9 @@ def _reading(contents: Contents, request: Request, dropped: list[str]) -> Readin
     aside = [j for j in sorted(contents.aside) if folded[j] and folded[j] not in features]
     drop = [*dropped, *(contents.columns[j] for j in aside)]
     drop = list(dict.fromkeys(drop))
-    return Reading(request.label, request.decimal, request.categorical, drop, request.groups)
+    return Reading(
+        request.label, request.decimal, request.categorical, drop, request.groups, request.batch
+    )
 
 
 def _mention_running_number(data: Dataset) -> None:

@@ -43,7 +43,7 @@ def is_on_scale(profile: Profile, X: np.ndarray) -> bool:
         variety = min(np.mean(np.minimum(ratios, 3) ** 2), 1) if len(ratios) else 0
         of_cohort = 1 - (1 - of_cohort) * variety
         chance = profile.chance.max()
-    elif len(ratios) and _is_stretched(ratios, n_samples, profile.sizes.sum()):
+    elif len(ratios) and _is_stretched(ratios, n_samples, profile, mix):
         return False
     errors = np.sqrt(of_cohort + np.sum(mix**2 / profile.sizes))
     allowed = np.maximum((MARGIN * chance + 3 / np.sqrt(n_features)) * errors, LEAST_GAP)
@@ -97,8 +97,9 @@ def _nearest_mix(profile: Profile, levels: np.ndarray) -> np.ndarray:
     return shares / shares.sum()
 
 
-def _is_stretched(ratios: np.ndarray, n_samples: int, n_training: int) -> bool:
-    """Whether the features' spreads are all far wider or narrower than in training."""
-    error = np.sqrt(1 / n_samples + 1 / n_training)
+def _is_stretched(ratios: np.ndarray, n_samples: int, profile: Profile, mix: np.ndarray) -> bool:
+    """Whether the features' spreads are all far wider or narrower than these classes' were."""
+    error = np.sqrt(1 / n_samples + 1 / profile.sizes.sum())
     most = np.exp(LEAST_STRETCH + error * (1.5 + 3 / np.sqrt(len(ratios))))
-    return not 1 / most <= np.median(ratios) <= most
+    breadth = np.sqrt(mix @ profile.breadths**2)
+    return not min(breadth, 1) / most <= np.median(ratios) <= max(breadth, 1) * most

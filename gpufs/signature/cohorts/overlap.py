@@ -1,5 +1,6 @@
 """Which of a cohort's samples the model was trained on, or come from a patient that it was."""
 
+from collections import Counter
 from itertools import product
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from gpufs.data import Dataset
 from gpufs.data.new_samples import NewSamples
-from gpufs.signature.cohorts.likeness import View, views
+from gpufs.signature.cohorts.likeness import MOST_FEATURES, View, views
 from gpufs.signature.cohorts.sample_ids import as_keys, distinctive
 
 ALONE = 1e-5  # the chance under which one sample's likeness settles it
@@ -20,7 +21,7 @@ def in_training(new: NewSamples, data: Dataset) -> np.ndarray:
     shared = new.has_feature
     forms = list(views(data.X[:, shared], new.X[:, shared]))
     _, classes, sizes = np.unique(data.y, return_inverse=True, return_counts=True)
-    found = np.zeros(len(new.X), bool)
+    found = np.full(len(new.X), _all_recur(data.X[:, shared], new.X[:, shared]))
     for view in forms:
         found |= _copies(view.chance_of_copies(sizes[classes]))
     ours = [as_keys(ids) for ids in (data.sample_names, data.groups) if ids is not None]
@@ -33,6 +34,19 @@ def in_training(new: NewSamples, data: Dataset) -> np.ndarray:
     if new.groups is not None:
         found |= pd.Index(theirs[-1]).isin(set(theirs[-1][found]) - {""})
     return found & ~np.isnan(new.X).all(axis=1)
+
+
+def _all_recur(training: np.ndarray, cohort: np.ndarray) -> bool:
+    """Whether every row is a training row, which the training rows are far more seldom of others.
+
+    Codes and grades tie so often that no one row shows anything.
+    """
+    if training.shape[1] > MOST_FEATURES:
+        return False
+    ours, theirs = (Counter(map(np.ndarray.tobytes, X)) for X in (training, cohort))
+    n_recurring = sum(count for count in ours.values() if count > 1)
+    chance = (n_recurring + 1) / (len(training) + 1)
+    return theirs.keys() <= ours.keys() and chance ** len(theirs) < ALONE
 
 
 def _copies(chances: np.ndarray) -> np.ndarray:

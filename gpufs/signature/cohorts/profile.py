@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gpufs.signature.cohorts.scales import log_unit, logged, means_of, spaced
+from gpufs.signature.cohorts.scales import deviations_of, log_unit, logged, means_of, spaced
 
 N_LANDMARKS = 400  # features from all over the table, which show its scale
 N_MARKERS = 40  # features that tell the classes apart, which show a cohort's class mix
@@ -29,6 +29,8 @@ class Profile:
     means : (n_classes, n_features)
     spreads : (n_features,)
         Within the classes.
+    breadths : (n_classes,)
+        Each class's own spread as a share of that, in the median feature.
     weights : (n_markers, n_classes)
         How each marker counts for each class against the rest.
     correlations : (n_markers, n_markers)
@@ -42,6 +44,7 @@ class Profile:
     sizes: np.ndarray
     means: np.ndarray
     spreads: np.ndarray
+    breadths: np.ndarray
     weights: np.ndarray
     correlations: np.ndarray
     chance: np.ndarray
@@ -80,6 +83,7 @@ class Profile:
             sizes=sizes,
             means=means[:, kept],
             spreads=spreads[kept],
+            breadths=np.array([_breadth(residuals[classes == c]) for c in range(len(sizes))]),
             weights=weights[markers],
             correlations=of_markers.T @ of_markers / max(len(X) - len(sizes), 1),
             chance=_chance(residuals, sizes[classes], freedom[kept]),
@@ -95,6 +99,12 @@ class Profile:
         between = mix @ (self.means - mix @ self.means) ** 2
         return np.sqrt(self.spreads**2 + between)
 
+    def distances(self, X: np.ndarray) -> np.ndarray:
+        """From each sample to the nearest class, squared. `X` has all the steps' columns."""
+        X = logged(X[:, self.columns], float(self.unit))
+        by_class = [np.nansum(((X - means) / self.spreads) ** 2, axis=1) for means in self.means]
+        return np.min(by_class, axis=0)
+
     def among(self, kept: np.ndarray) -> "Profile":
         """Of the features in this mask."""
         markers = kept[: len(self.weights)]
@@ -104,6 +114,7 @@ class Profile:
             self.sizes,
             self.means[:, kept],
             self.spreads[kept],
+            self.breadths,
             self.weights[markers],
             self.correlations[np.ix_(markers, markers)],
             self.chance,
@@ -114,7 +125,7 @@ class Profile:
         n_features, n_markers = len(self.columns), len(self.weights)
         shapes = [array.shape for array in vars(self).values()]
         expected = [(n_features,), (), (n_classes,), (n_classes, n_features), (n_features,)]
-        expected += [(n_markers, n_classes), (n_markers, n_markers), (2,)]
+        expected += [(n_classes,), (n_markers, n_classes), (n_markers, n_markers), (2,)]
         return (
             shapes == expected
             and n_markers <= n_features
@@ -134,6 +145,10 @@ def gap(differences: np.ndarray) -> float:
 def _has_a_scale(X: np.ndarray) -> np.ndarray:
     n_levels = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) > 0, axis=0)
     return n_levels >= min(FEWEST_LEVELS, len(X))
+
+
+def _breadth(residuals: np.ndarray) -> float:
+    return float(np.median(np.nan_to_num(deviations_of(residuals), nan=1.0)))
 
 
 def _weights(means: np.ndarray, sizes: np.ndarray, measured: np.ndarray) -> np.ndarray:
