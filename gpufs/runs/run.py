@@ -48,9 +48,7 @@ class Inputs:
         if settings.validate is None:
             return cls(sources, None)
         [material], [given] = sources.materials, sources.given
-        cohort, material = Cohort.read(
-            settings.validate, settings.validate_samples, material, given
-        )
+        cohort, material = Cohort.read(settings, material, given)
         return cls(replace(sources, materials=[material], given=[]), cohort)
 
     def descriptions(self) -> list[Description]:

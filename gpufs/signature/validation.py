@@ -27,6 +27,7 @@ from gpufs.signature.cohorts.scales import looks_logged
 from gpufs.signature.fitted_model import Calls, SignatureModel
 from gpufs.signature.intake import Intake
 from gpufs.study.material import Material
+from gpufs.study.settings import Settings
 from gpufs.transforming import history_of
 
 
@@ -38,9 +39,10 @@ class Cohort:
 
     @classmethod
     def read(
-        cls, source: Any, sheet: Any, material: Material, given: Dataset
+        cls, settings: Settings, material: Material, given: Dataset
     ) -> tuple["Cohort", Material]:
         """The cohort, and the material with the features that both have. It was made of `given`."""
+        source, sheet = settings.validate, settings.validate_samples
         if not isinstance(source, str | PathLike | Dataset | pd.DataFrame):
             raise InputError(
                 f"validate takes a path, a DataFrame or a Dataset, not a {type(source).__name__}."
@@ -53,7 +55,7 @@ class Cohort:
                 f"The signature is chosen among the {shared.sum()} of {name}'s {len(shared)} "
                 f"features that {samples.name} has too."
             )
-            material = narrowed(material, given, shared, note)
+            material = narrowed(material, given, settings.steps, shared, note)
             X = np.ascontiguousarray(samples.X[:, shared])
             samples = replace(samples, X=X, has_feature=shared[shared])
             warnings.append(note)

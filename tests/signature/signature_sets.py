@@ -6,6 +6,7 @@ import pandas as pd
 import gpufs
 
 QUICK = {"permutations": 39, "repeats": 1, "k": [1, 3, 10], "selectors": ["stable", "moderated_f"]}
+PLAIN = {"selectors": "fisher", "k": 3, "folds": 3, "repeats": 1, "permutations": 0}
 QUICK_KEYS = [f"{key}={value}".replace(" ", "") for key, value in QUICK.items()]
 
 

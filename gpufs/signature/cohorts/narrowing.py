@@ -8,15 +8,18 @@ import numpy as np
 
 from gpufs.data import Dataset
 from gpufs.data.matching import MADE_UP
+from gpufs.steps.chain import Chain
 from gpufs.study.material import Material
 from gpufs.transforming import Transformed, history_of
 
 
-def narrowed(material: Material, given: Dataset, kept: np.ndarray, note: str) -> Material:
-    """`material` was made of `given`, and `kept` is a mask of its features.
+def narrowed(
+    material: Material, given: Dataset, steps: Chain, kept: np.ndarray, note: str
+) -> Material:
+    """`material` was made of `given` by `steps`, and `kept` is a mask of its features.
 
-    The steps are those of the whole table, but they start anew from the kept features. So a library
-    size is the total of the same features in both tables.
+    The steps start anew from the kept features. So a library size is the total of the same features
+    in both tables.
     """
     data, history = history_of(given)
     places = np.flatnonzero(kept).tolist()
@@ -34,5 +37,10 @@ def narrowed(material: Material, given: Dataset, kept: np.ndarray, note: str) ->
     if isinstance(data, Transformed) and data.history.typical is not None:
         changes["history"] = replace(data.history, typical=data.history.typical[kept])
     with warnings.catch_warnings(action="ignore"):  # they were given for the whole table
-        steps = material.history.steps.after(len(history.per_sample.steps))
-        return Material.of(replace(data, **changes), steps)
+        narrow = replace(data, **changes)
+        if not isinstance(given, Transformed):
+            anew = Material.of(narrow, steps)
+            if anew.history.steps or not material.history.steps:
+                return anew
+        # Too few features may be left to show which steps the whole table was found to need.
+        return Material.of(narrow, material.history.steps.after(len(history.per_sample.steps)))

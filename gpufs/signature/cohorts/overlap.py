@@ -70,12 +70,10 @@ def _borne_out(view: View, ours: np.ndarray, theirs: np.ndarray, classes: np.nda
     chances = np.array(
         [_chance(view, our_codes == code, their_codes == code, classes) for code in shared]
     )
-    are_alike = chances < 1
     same = chances < ALONE
-    if are_alike.any() and gammaincc(len(shared), -np.log(chances).sum()) < TOGETHER:
-        # Where the likeness is plain, a namesake without it is someone else.
-        are_clear = np.median(chances[are_alike]) < ALONE
-        same = chances < TOGETHER if are_clear else np.ones(len(shared), bool)
+    rest = chances[~same]  # no one of these is beyond chance, but by Fisher's method all may be
+    if len(rest) and gammaincc(len(rest), -np.log(rest).sum()) < TOGETHER:
+        same[:] = True
     return set(keys[shared[same]])
 
 
