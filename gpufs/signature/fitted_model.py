@@ -226,8 +226,11 @@ class SignatureModel:
             if is_on_scale(self.profile, X) or (self.correction and is_on_scale(target, corrected)):
                 return corrected, False
         evens_depth = is_past_steps and any(step.mixes_columns for step in steps)
-        X = aligned(target, self._without_steps(new) if is_past_steps else X, evens_depth)
-        return self.correction.applied_to_aligned(X, new.facts) if self.correction else X, True
+        if is_past_steps:
+            X = self._without_steps(new)
+        if self.correction:
+            return self.correction.after_aligning(target, X, new.facts, evens_depth), True
+        return aligned(target, X, evens_depth), True
 
     def _corrected(self, X: np.ndarray, new: NewSamples) -> np.ndarray:
         return self.correction.applied(X, new.facts) if self.correction else X

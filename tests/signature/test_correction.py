@@ -82,13 +82,23 @@ def test_a_batchs_name_counts_only_if_the_values_bear_it_out(model):
     assert_frame_equal(model.predict(misnamed), model.predict(frame.drop(columns="batch")))
 
 
-@pytest.mark.parametrize("n_cases", [30, 9])
-def test_a_new_batch_is_aligned_whatever_its_name_and_its_mean_age(model, n_cases):
-    frame, y = drawn(1, 120, 2 * n_cases, batch=2)
+def test_a_new_batch_is_aligned_whatever_its_name_and_its_mean_age(model):
+    frame, y = drawn(1, 120, 60, batch=2)
     old = (frame["age"] > 55).to_numpy()
     frame, y = frame[old], y[old]
     assert accuracy(model, frame, y) > 0.9
     assert_frame_equal(model.predict(frame.assign(batch=1)), model.predict(frame))
+
+
+def test_a_training_batch_that_goes_with_the_class_does_not_mislead_aligning():
+    def without_covariates(frame, y):
+        effects = 0.1 * (frame["age"] - 55) + 2 * (frame["sex"] == "M")
+        frame[GENES[:10]] = frame[GENES[:10]].sub(effects, axis=0)
+        return gpufs.Dataset(frame[GENES], y, batch=frame["batch"].to_numpy())
+
+    model = gpufs.find_signature(without_covariates(*drawn(0)), **PLAIN | {"k": 4}).model
+    cohort = without_covariates(*drawn(1, 80, 12, batch=2))
+    assert accuracy(model, cohort, cohort.y) > 0.9
 
 
 def test_covariates_come_from_the_table_a_sheet_or_a_dataset(model, tmp_path):

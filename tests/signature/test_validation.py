@@ -11,7 +11,7 @@ import gpufs
 from gpufs.data.matching import match_features
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
-PAIRS = Path(__file__).resolve().parents[3] / "shared" / "data" / "cohorts" / "pairs"
+PAIRS = Path(__file__).resolve().parents[2] / ".." / "shared" / "data" / "cohorts" / "pairs"
 
 
 def test_a_cohort_without_labels_is_matched_by_name_in_either_orientation(tmp_path):
@@ -104,7 +104,7 @@ def test_training_samples_in_the_cohort_are_not_scored():
 def amounts(seed):
     data = planted(seed, effect=3)
     depths = np.random.default_rng(seed).lognormal(0, 0.3, (len(data.y), 1))
-    return np.round(depths * 2 ** (frame_of(data) + 8)), data.y
+    return np.round(depths * 2 ** (frame_of(data) + 8)).add_prefix("gene "), data.y
 
 
 @pytest.mark.parametrize("transform", ["none", "log_cpm", ("filter_counts", "tmm", "log2")])
@@ -132,7 +132,7 @@ def test_a_cohorts_extra_column_is_no_part_of_its_library_size():
 
 def test_a_library_size_is_taken_over_the_same_features_in_both_tables():
     frame, y = amounts(1)
-    cohort = gpufs.Dataset(frame.iloc[-4:, :30], ["normal", "tumour"] * 2)
+    cohort = frame.iloc[-4:, :30]
     found = gpufs.find_signature(
         gpufs.Dataset(*amounts(0)), validate=cohort, transform="log_cpm", **PLAIN
     )
@@ -157,7 +157,10 @@ def test_labels_take_no_part_in_aligning():
     [
         (lambda own, other: own.round(2), "All its samples are among the training samples"),
         (lambda own, other: pd.concat([own[:30], other[30:]]), "30 of its 40 samples"),
-        (lambda own, other: other[17:23] + 20, "takes 10 samples or more, not 6"),
+        (
+            lambda own, other: other[17:23].drop(columns="label") + 20,
+            "takes 10 samples or more, not 6",
+        ),
         (lambda own, other: other[:20], "one class for all: 20 samples were called 'normal'"),
         (lambda own, other: other.assign(label=""), "No label was found"),
     ],

@@ -7,6 +7,7 @@ import pandas as pd
 
 from gpufs.core.covariates import Term
 from gpufs.data.new_samples import Schema, as_numbers, spelt_as
+from gpufs.signature.cohorts.alignment import aligned
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.steps.adjustment import Adjustment
 from gpufs.study.material import Material
@@ -46,13 +47,14 @@ class Correction:
         covariates, adjustment = material.covariates, material.adjustment
         if covariates is None or adjustment is None:
             return None
-        profile = unadjusted
+        batch_free = None
         if covariates.is_batch.any():
             batches = np.where(covariates.is_batch, covariates.values, np.nan)
             X = material.unadjusted - adjustment.shifts(batches)
             numeric = material.learned.outputs.n_levels == 0
-            profile = Profile.of(X, material.outcome.strata, numeric, listed)
-        columns = listed if profile is None else np.union1d(listed, profile.columns)
+            batch_free = Profile.of(X, material.outcome.strata, numeric, listed)
+        target = batch_free or unadjusted
+        columns = np.union1d(listed, target.columns if target else listed)
         low, high = np.nanmin(covariates.values, axis=0), np.nanmax(covariates.values, axis=0)
         reach = REACH * (high - low)
         return cls(
@@ -60,7 +62,7 @@ class Correction:
             limits=np.array([low - reach, high + reach]),
             columns=columns,
             adjustment=Adjustment(adjustment.centre, adjustment.effects[:, columns]),
-            batch_free=profile if covariates.is_batch.any() else None,
+            batch_free=batch_free,
         )
 
     def applied(self, X: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
@@ -74,10 +76,17 @@ class Correction:
             X = np.where(is_nearer[:, None], without, X)
         return self._less(X, self._shifts(facts, of_batch=False))
 
-    def applied_to_aligned(self, X: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
-        """Aligning has removed the cohort's batch, and the effect of its mean covariates."""
+    def after_aligning(
+        self, profile: Profile, X: np.ndarray, facts: pd.DataFrame, evens_depth: bool
+    ) -> np.ndarray:
+        """To samples on another scale, which are aligned to training samples of like covariates.
+
+        That removes their batch, whatever its name.
+        """
         shifts = self._shifts(facts, of_batch=False)
-        return self._less(X, shifts - shifts.mean(axis=0))
+        usual = np.zeros(X.shape[1])
+        usual[self.columns] = shifts.mean(axis=0)
+        return self._less(aligned(profile.moved(usual), X, evens_depth), shifts)
 
     def n_unknown(self, facts: pd.DataFrame) -> dict[str, int]:
         """For each covariate that any sample lacks, how many do. A new batch is no lack."""

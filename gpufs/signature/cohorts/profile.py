@@ -1,11 +1,18 @@
 """What a model keeps of its training values, to tell another scale and to undo it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
-from gpufs.signature.cohorts.scales import deviations_of, log_unit, logged, means_of, spaced
+from gpufs.signature.cohorts.scales import (
+    deviations_of,
+    log_unit,
+    logged,
+    means_of,
+    spaced,
+    unlogged,
+)
 
 N_LANDMARKS = 400  # features from all over the table, which show its scale
 N_MARKERS = 40  # features that tell the classes apart, which show a cohort's class mix
@@ -104,6 +111,11 @@ class Profile:
         X = logged(X[:, self.columns], float(self.unit))
         by_class = [np.nansum(((X - means) / self.spreads) ** 2, axis=1) for means in self.means]
         return np.min(by_class, axis=0)
+
+    def moved(self, shifts: np.ndarray) -> "Profile":
+        """With its means higher by these, of which there is one for each of the steps' columns."""
+        unit = float(self.unit)
+        return replace(self, means=logged(unlogged(self.means, unit) + shifts[self.columns], unit))
 
     def among(self, kept: np.ndarray) -> "Profile":
         """Of the features in this mask."""
