@@ -216,18 +216,18 @@ class SignatureModel:
         """The values after the steps and the correction, and whether they had to be aligned."""
         if self.profile is None:
             return self._corrected(self._after_steps(new), new), False
-        target = (self.correction and self.correction.batch_free) or self.profile
         steps = self.intake.steps.steps[new.n_steps :] + self.steps.chain.steps
         takes_amounts = not all(step.takes_negatives for step in steps)
         is_past_steps = takes_amounts and looks_logged(new.X)
-        if not (is_past_steps and np.any(new.X < 0)):
-            X = self._after_steps(new)
+        X = None if is_past_steps and np.any(new.X < 0) else self._after_steps(new)
+        target = (self.correction and self.correction.batch_free) or self.profile
+        if X is not None:
             corrected = self._corrected(X, new)
             if is_on_scale(self.profile, X) or (self.correction and is_on_scale(target, corrected)):
                 return corrected, False
-        evens_depth = is_past_steps and any(step.mixes_columns for step in steps)
-        if is_past_steps:
+        if X is None or is_past_steps:
             X = self._without_steps(new)
+        evens_depth = is_past_steps and any(step.mixes_columns for step in steps)
         if self.correction:
             return self.correction.after_aligning(target, X, new.facts, evens_depth), True
         return aligned(target, X, evens_depth), True

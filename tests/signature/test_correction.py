@@ -1,6 +1,7 @@
 """A model that was fitted on values adjusted for covariates and batches."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -145,3 +146,9 @@ def test_a_file_whose_correction_does_not_fit_is_refused(model, damage):
     content["sha256"] = model_file._checksum(content)
     with pytest.raises(gpufs.InputError, match="is damaged"):
         model_file.from_json(json.dumps(content).encode(), "model.json")
+
+
+def test_a_stored_model_with_covariates_gives_the_calls_that_it_gave_when_it_was_saved():
+    folder = Path(__file__).parents[1] / "reference/model_1/adjusted"
+    calls = gpufs.load_model(folder).predict(folder / "new.csv")
+    assert_frame_equal(calls, pd.read_csv(folder / "calls.csv"), rtol=1e-9)
