@@ -189,4 +189,5 @@ def _reading(contents: Contents, design: Design) -> Reading:
     return Reading(
         drop=[contents.columns[j] for j in aside],
         groups=None if design.groups is None else design.groups.name,
+        batch=None if design.batch is None else design.batch.name,
     )
