@@ -7,8 +7,8 @@
     python benchmarks/speed.py path paths             # the elastic net: alone, and on resamples
 
 The peers are scikit-learn, fast-select (`uv sync --group bench`), Weka 3.6 (Debian's `weka`, and a
-JDK), R's glmnet and survival, and adelie, in the Python that ADELIE_PYTHON names. A row whose peer or
-table is absent is skipped. The exit status is 1 if any answers differ.
+JDK), R's glmnet and survival, and adelie, in the Python that ADELIE_PYTHON names. A row whose peer
+or table is absent is skipped. The exit status is 1 if any answers differ.
 """
 
 import argparse

@@ -12,11 +12,11 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from gpufs.cli.job import run_alone
+from gpufs.cli.job import run_alone, speak_plainly
 from gpufs.errors import InputError, one_line, unknown
 from gpufs.extras import install_hint
 from gpufs.study.settings import SIGNATURE, defaults
@@ -41,7 +41,9 @@ class PlanSweep(Callback):
 
 
 def launch(conf: Path) -> None:
-    sweeps, scratch = _sweeps, SCRATCH.absolute() / uuid.uuid4().hex[:12]
+    speak_plainly()
+    _check_working_folder()
+    sweeps, scratch = _sweeps, SCRATCH / uuid.uuid4().hex[:12]
 
     def task(config: DictConfig) -> None:  # launchers pickle it, and with it `sweeps`
         if sweeps:
@@ -70,6 +72,17 @@ def launch(conf: Path) -> None:
         with suppress(OSError):
             SCRATCH.rmdir()
         sweeps[0].finish()
+
+
+def _check_working_folder() -> None:
+    """Hydra keeps its path in the configuration, unescaped."""
+    try:
+        OmegaConf.create([os.getcwd()])
+    except OmegaConfBaseException:
+        raise InputError(
+            f"Hydra can't start in {os.getcwd()!r}, because of the ${{ in that path. Run the "
+            "command from another folder."
+        ) from None
 
 
 def _call(main: Any) -> None:

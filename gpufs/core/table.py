@@ -54,6 +54,7 @@ class Table(ABC):
         self.n_plain = int(np.count_nonzero(kind == 0))  # numeric, with no missing cell
         self.n_numeric = int(np.count_nonzero(kind < 2))
         self.n_indicators = int(self.n_levels.sum())
+        self.presence: Table | None = None  # if it is adjusted: 1 for a value, adjusted likewise
         self._grouping = np.argsort(kind, kind="stable")
         self._reordered = bool((kind[1:] < kind[:-1]).any())
 
@@ -173,6 +174,13 @@ class Table(ABC):
     def design_factors(self) -> np.ndarray:
         """What each column is multiplied by in the design, in the table's order."""
         return self._safe_factors
+
+    @cached_property
+    def design_starts(self) -> np.ndarray:
+        """Where each column starts in the design, in the table's order."""
+        starts = np.empty(self.n_features, np.int64)
+        starts[self._grouping] = np.concatenate([np.arange(self.n_numeric), self.first_indicators])
+        return starts
 
     @cached_property
     def n_present(self) -> Array:

@@ -26,7 +26,7 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], materials: Sequence[M
         limit = "memory= allows" if allowed == budget else "this process can have"
         raise InputError(
             f"This study needs {_worded(fixed + least)} of memory, and {limit} {_worded(allowed)}. "
-            "Give it more, or study fewer sets, features, sizes or repeats."
+            "Give it more, or study fewer sets, features, sizes, repeats or permutations."
         )
     return int(max(1, (allowed - fixed - least) // NESTING))
 
@@ -59,7 +59,8 @@ def _result_bytes(plan: Plan) -> int:
     settings = plan.settings
     per_fold = len(plan.cells) * len(settings.protocols) * len(settings.models)
     per_fold += len(plan.variants) * _largest(plan)
-    rows = settings.repeats * plan.n_folds * per_fold + len(plan.pieces) * len(plan.cells)
+    n_pieces = settings.repeats + settings.permutations
+    rows = settings.repeats * plan.n_folds * per_fold + n_pieces * len(plan.cells)
     return ROW_BYTES * rows
 
 

@@ -23,6 +23,7 @@ MOST_PRIOR = 1e15  # degrees of freedom that stand for infinity
 class ModeratedF(Method):
     title = "Moderated F"
     outcomes = (Classes, Numbers)
+    always_arranged = True
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device = batch.table, batch.device

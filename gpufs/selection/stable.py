@@ -29,6 +29,7 @@ class Stable(Method):
 
     outcomes = (Classes, Numbers, Survival)
     title = "Stable"
+    always_arranged = True
 
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device = batch.table, batch.device

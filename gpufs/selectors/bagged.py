@@ -11,8 +11,9 @@ from gpufs.backend import to_host
 from gpufs.core.outcome import Numbers, Outcome, Survival
 from gpufs.core.resamples import RESAMPLINGS, Purpose, Resamples, Units, stream
 from gpufs.data.checks import as_vector, check_present
+from gpufs.data.pairing import check_same_order
 from gpufs.errors import InputError
-from gpufs.parameters import check_choice, check_whole
+from gpufs.parameters import MOST_BAGS, MOST_SEED, check_choice, check_whole
 from gpufs.selection.ensemble.bagging import Ensemble
 from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selectors.base import Selector
@@ -43,6 +44,7 @@ class Resampled(Selector):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """With `groups`, such as each sample's patient, bags draw whole groups."""
         if groups is not None:
+            check_same_order(X, groups, "groups")
             groups = as_vector(to_host(groups), "groups")
             check_present(groups, "group")
         return self._fit(X, y, groups)
@@ -58,7 +60,7 @@ class Resampled(Selector):
             raise InputError(f"There are {len(groups)} groups for {n_samples} samples.")
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
-        seed = check_whole("random_state", seed, 0)
+        seed = check_whole("random_state", seed, 0, MOST_SEED)
         bags = np.zeros((n_bags, *resamples.counts.shape), np.int32)
         for b, counts in enumerate(resamples.counts):
             rows, drawn = np.repeat(np.arange(n_samples), counts), counts > 0
@@ -105,7 +107,7 @@ class Bagging(Resampled):
         return self.selector
 
     def _drawing(self) -> tuple[int, str]:
-        n_bags = check_whole("bags", self.bags, 0)
+        n_bags = check_whole("bags", self.bags, 0, MOST_BAGS)
         return n_bags, check_choice("resample", self.resample, RESAMPLINGS)
 
     def _ensemble(self, n_features: int) -> Ensemble:

@@ -15,6 +15,7 @@ from gpufs.data import encode_frame
 from gpufs.data.checks import as_vector, check_present
 from gpufs.data.encoding import column_mask
 from gpufs.data.limits import check_size
+from gpufs.data.pairing import check_same_order
 from gpufs.errors import InputError, warn
 from gpufs.phrases import listing, shown
 
@@ -142,6 +143,7 @@ def paired(X: Any, y: Any, n_samples: int) -> np.ndarray:
     """`y` on the host, checked to have one value for each sample of `X`."""
     if y is None:
         raise InputError("A selector requires y to be passed, but the target y is None.")
+    check_same_order(X, y, "y")
     indexed = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)
     if indexed and len(X) == len(y) and not X.index.equals(y.index):
         warn("X and y have different indexes. Their rows are paired by position, not by index.")

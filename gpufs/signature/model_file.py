@@ -11,13 +11,17 @@ import msgspec
 import numpy as np
 
 import gpufs
+from gpufs.core.covariates import Term
 from gpufs.core.rows import State, is_storable
 from gpufs.data.new_samples import Schema
 from gpufs.disk import write_bytes
 from gpufs.errors import InputError, one_line
 from gpufs.models import MODELS
+from gpufs.signature.cohorts.correction import Correction
+from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.fitted_model import Ranges, SignatureModel
 from gpufs.signature.intake import Intake
+from gpufs.steps.adjustment import Adjustment
 from gpufs.steps.chain import Columns, LearnedChain, StoredStep
 
 FILE_NAME = "model.json"
@@ -45,6 +49,14 @@ class _Array:
         return np.array(self.values, self.type).reshape(self.shape)
 
 
+def _arrays(state: State) -> dict[str, _Array]:
+    return {key: _Array.of(array) for key, array in state.items()}
+
+
+def _restored(arrays: dict[str, _Array]) -> State:
+    return {key: array.restored() for key, array in arrays.items()}
+
+
 @dataclass(frozen=True)
 class _Part:
     """A step or the classifier."""
@@ -55,13 +67,43 @@ class _Part:
 
     @classmethod
     def of(cls, name: str, parameters: dict[str, Any], state: State) -> "_Part":
-        return cls(name, parameters, {key: _Array.of(array) for key, array in state.items()})
+        return cls(name, parameters, _arrays(state))
 
     def restored_state(self) -> State:
-        return {key: array.restored() for key, array in self.state.items()}
+        return _restored(self.state)
 
     def as_step(self) -> StoredStep:
         return StoredStep(self.name, self.parameters, self.restored_state())
+
+
+def _stored_profile(profile: Profile | None) -> dict[str, _Array] | None:
+    return None if profile is None else _arrays(asdict(profile))
+
+
+def _restored_profile(arrays: dict[str, _Array] | None) -> Profile | None:
+    return None if arrays is None else Profile(**_restored(arrays))
+
+
+@dataclass(frozen=True)
+class _Correction:
+    terms: list[Term]
+    limits: _Array
+    columns: _Array
+    adjustment: dict[str, _Array]
+    batch_free: dict[str, _Array] | None
+
+    @classmethod
+    def of(cls, own: Correction) -> "_Correction":
+        limits, columns = _Array.of(own.limits), _Array.of(own.columns)
+        adjustment = _arrays(asdict(own.adjustment))
+        return cls(own.terms, limits, columns, adjustment, _stored_profile(own.batch_free))
+
+    def restored(self) -> Correction:
+        limits, columns = self.limits.restored(), self.columns.restored()
+        adjustment = Adjustment(**_restored(self.adjustment))
+        return Correction(
+            self.terms, limits, columns, adjustment, _restored_profile(self.batch_free)
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +123,9 @@ class _Document:
     learned_steps: list[_Part]
     training_table: Schema
     typical: _Array | None
+    stand_ins: _Array | None = None
+    profile: dict[str, _Array] | None = None
+    correction: _Correction | None = None
 
 
 def save_model(model: SignatureModel, path: Path) -> Path:
@@ -164,11 +209,14 @@ def _document(model: SignatureModel) -> _Document:
         classifier=_Part.of(name, parameters, model.state),
         class_sizes=model.class_sizes.tolist(),
         sharpness=model.sharpness,
-        ranges={key: _Array.of(array) for key, array in asdict(model.ranges).items()},
+        ranges=_arrays(asdict(model.ranges)),
         per_sample_steps=_parts(intake.with_no_state(intake.steps)),
         learned_steps=_parts(model.steps),
         training_table=intake.schema,
         typical=None if intake.typical is None else _Array.of(intake.typical),
+        stand_ins=None if np.isnan(model.stand_ins).all() else _Array.of(model.stand_ins),
+        profile=_stored_profile(model.profile),
+        correction=_Correction.of(model.correction) if model.correction else None,
     )
 
 
@@ -186,6 +234,7 @@ def _model(document: _Document) -> SignatureModel:
     columns = Columns(np.array(schema.feature_names, object), n_levels)
     per_sample = LearnedChain.restore([own.as_step() for own in document.per_sample_steps], columns)
     typical = None if document.typical is None else document.typical.restored()
+    no_stand_ins = np.full(len(document.features), np.nan)
     model = SignatureModel(
         intake=Intake(schema, columns, per_sample.chain, typical),
         steps=LearnedChain.restore([own.as_step() for own in document.learned_steps], columns),
@@ -195,7 +244,10 @@ def _model(document: _Document) -> SignatureModel:
         state=part.restored_state(),
         class_sizes=np.array(document.class_sizes),
         sharpness=document.sharpness,
-        ranges=Ranges(**{key: array.restored() for key, array in document.ranges.items()}),
+        ranges=Ranges(**_restored(document.ranges)),
+        profile=_restored_profile(document.profile),
+        correction=document.correction.restored() if document.correction else None,
+        stand_ins=document.stand_ins.restored() if document.stand_ins else no_stand_ins,
     )
     _check_fit(model)
     return model
@@ -212,8 +264,12 @@ def _check_fit(model: SignatureModel) -> None:
         and len(model.class_sizes) == n_classes
         and all(array.shape == (n_listed,) for array in asdict(model.ranges).values())
         and (typical is None or typical.shape == model.intake.columns.names.shape)
+        and model.stand_ins.shape == (n_listed,)
         and 0 < model.sharpness < math.inf
     )
+    n_columns = len(model.steps.outputs.names)
+    for part in (model.profile, model.correction):
+        fits = fits and (part is None or part.fits(n_classes, n_columns))
     if not fits:
         raise ValueError("its parts do not fit together")
 

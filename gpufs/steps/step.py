@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -70,6 +70,16 @@ class Step(ABC):
     def learns(self) -> bool:
         """A step with a `learn` of its own is learned in every fold. Any other is applied once."""
         return type(self).learn is not Step.learn
+
+
+@dataclass(frozen=True)
+class Auto(Step):
+    """Stands first in a chain for the steps that a table turns out to need, until it is at hand."""
+
+    uses_outcome = False
+
+    def apply(self, state: State, X: Array) -> Array:
+        return X
 
 
 def _on_host(part: Any) -> Any:

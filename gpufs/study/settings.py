@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from gpufs.backend import DEVICES
+from gpufs.backend.cpu import MOST_THREADS
 from gpufs.core.outcome import Classes
 from gpufs.core.resamples import RESAMPLINGS
 from gpufs.errors import InputError, unknown
@@ -15,6 +16,9 @@ from gpufs.models.library import Custom
 from gpufs.models.regression.regressor import CustomRegressor, model_of
 from gpufs.names import make_unique
 from gpufs.parameters import (
+    LARGEST,
+    MOST_BAGS,
+    MOST_SEED,
     as_tuple,
     check_choice,
     check_number,
@@ -27,7 +31,7 @@ from gpufs.selection.ensemble.bagging import MATCHED
 from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selection.method import Method
 from gpufs.steps import STEPS
-from gpufs.steps.chain import Chain
+from gpufs.steps.chain import AUTO, NONE, Chain
 
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
@@ -42,15 +46,16 @@ SIGNATURE = {  # the keys of +experiment=signature and of `find_signature`
     "permutations": 999,
 }
 
-_LEAST = {  # of the keys that are whole numbers
-    "folds": 2,
-    "repeats": 1,
-    "permutations": 0,
-    "seed": 0,
-    "single_bags": 0,
-    "single_bag_k": 1,
-    "shards": 1,
-    "shard": 0,
+MOST_JOBS = 10_000  # of a sweep, shards included
+LIMITS = {  # the least and the most, of the keys that are whole numbers
+    "folds": (2, LARGEST),
+    "repeats": (1, 10_000),
+    "permutations": (0, 1_000_000),
+    "seed": (0, MOST_SEED),
+    "single_bags": (0, 10_000),
+    "single_bag_k": (1, LARGEST),
+    "shards": (1, MOST_JOBS),
+    "shard": (0, LARGEST),
 }
 
 # What a key governs. Only STUDY keys, with the data as loaded, identify a result.
@@ -75,12 +80,18 @@ class Settings:
     samples: Any = _text_key(DATA, None, "a sample sheet, joined by sample id")
     groups: Any = _text_key(DATA, None, "a column, such as patient, whose groups are never split")
     batch: Any = _text_key(DATA, None, "a column within whose batches labels are shuffled")
+    covariates: Any = _text_key(
+        DATA, None, "columns that features must add to; by default age and sex, or [] for none"
+    )
     categorical: Any = _text_key(DATA, None, "features to treat as categories, or all")
     drop: Any = _text_key(DATA, None, "features or samples to leave out")
+    keep: Any = _text_key(DATA, None, "columns to use as features, though they look like none")
     classes: Any = _text_key(DATA, None, "keep only these classes")
     orientation: Any = _text_key(DATA, None, "samples_in_rows or samples_in_columns, if in doubt")
     decimal: Any = _text_key(DATA, None, "point or comma, if the numbers leave that open")
-    transform: Any = _key(DATA, None, f"steps, learned in each training fold: {', '.join(STEPS)}")
+    transform: Any = _key(
+        DATA, AUTO, f"auto prepares raw counts; none; or steps for each fold: {', '.join(STEPS)}"
+    )
     validate: Any = _text_key(DATA, None, "another cohort's file, to apply the signature to")
     validate_samples: Any = _text_key(DATA, None, "that cohort's sample sheet")
     model: Any = _text_key(DATA, None, "a saved model.json, to apply to data")
@@ -155,12 +166,14 @@ class Settings:
             raise InputError(f"name must be some text, not {self.name!r}.")
 
     def _check_numbers(self) -> None:
-        self.bags = _distinct(check_whole("bags", n, 0) for n in as_tuple("bags", self.bags))
+        self.bags = _distinct(
+            check_whole("bags", n, 0, MOST_BAGS) for n in as_tuple("bags", self.bags)
+        )
         self.k = MATCHED if isinstance(self.k, str) and self.k == MATCHED else parse_sizes(self.k)
-        for key, least in _LEAST.items():
-            setattr(self, key, check_whole(key, getattr(self, key), least))
+        for key, (least, most) in LIMITS.items():
+            setattr(self, key, check_whole(key, getattr(self, key), least, most))
         if self.threads is not None:
-            self.threads = check_whole("threads", self.threads, 1)
+            self.threads = check_whole("threads", self.threads, 1, MOST_THREADS)
         if self.memory is not None:
             self.memory = parse_bytes(self.memory)
         self.mean = check_number("mean", self.mean)
@@ -198,13 +211,14 @@ class Settings:
                 check_choice("classifier", entry, MODELS)
                 self.models[entry] = tuned.get(entry) or MODELS[entry]()
         self.classifiers = tuple(self.models)
-        entries = as_tuple("transform", self.transform, may_be_empty=True)
+        transform = AUTO if self.transform is None else self.transform
+        entries = as_tuple("transform", transform, may_be_empty=True)
         named = [entry for entry in entries if isinstance(entry, str)]
         steps = [
             estimators.get(entry, entry) if isinstance(entry, str) else entry for entry in entries
         ]
         self.steps = Chain.parse(steps, {name: tuned[name] for name in tuned if name in STEPS})
-        self.transform = list(self.steps.names) or None
+        self.transform = AUTO if self.steps.names == (AUTO,) else list(self.steps.names) or NONE
         for name in estimators:
             if name not in self.models and name not in named:
                 raise unknown("key", name, defaults())

@@ -70,6 +70,14 @@ def test_knn_finds_the_same_neighbours_around_a_power_of_two(gpu, n_rows):
     assert votes[0].sum(axis=3).min() >= 3
 
 
+def test_a_tied_vote_goes_to_the_nearer_neighbour(gpu):
+    X, y = np.arange(10.0)[:, None].repeat(2, axis=1) ** 2, (1 + np.arange(10)) % 2
+    training = Resamples.of_classes(np.ones((1, 10), np.int32), y, 2)
+    table, rows = Table.from_host(gpu, X), np.arange(10)[None]
+    calls = predict(table, training, rows, everything(1, 2), [KNN(2)]).values
+    assert_array_equal(calls[0, 0, 0], y)
+
+
 def test_svms_agree_on_three_classes_of_unequal_weight(gpu):
     y = np.repeat([0, 1, 2], [50, 20, 7])
     X = np.random.default_rng(0).normal(size=(77, 30)) + 0.6 * np.eye(3, 30)[y] * (1 + y[:, None])
@@ -164,3 +172,15 @@ def test_steps_in_the_folds_give_the_same_signature_and_model_on_both_devices(gp
     assert_same_study(results, expected)
     pd.testing.assert_frame_equal(results.predictions, expected.predictions, rtol=1e-8)
     pd.testing.assert_frame_equal(results.model.predict(data), expected.model.predict(data))
+
+
+def test_gaps_are_read_alike_on_both_devices(gpu):
+    X, y, _ = random_table(2, 30, 12, n_classes=2, kinds=("numeric", "numeric_missing"))
+    X[y == 0, :2] = np.nan
+    data = gpufs.Dataset(X, y, batch=np.arange(30) % 2)
+    keys = {"selectors": ["moderated_f"], "classifiers": ["dlda"], "k": 4, "signature": True}
+    results, expected = (study(data, device, **keys, permutations=3) for device in ("cuda", "cpu"))
+    assert_same_study(results, expected)
+    assert expected.tables["signature"]["by_presence"].any()
+    for name, table in expected.tables.items():
+        pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-8)

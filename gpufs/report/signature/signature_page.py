@@ -60,6 +60,9 @@ def _genes(tables: Tables, summary: Summary) -> Section:
             "The effect is the gap between the highest and the lowest class mean, in within-class "
             "standard deviations. Frequency is the share of random half-samples that select the "
             "feature too. A feature with a low one could as well be another.",
+            "Measured is the number of samples that have a value. A feature that is higher by "
+            "presence is missing from some classes more than from others. Its gaps count as low "
+            "values, in its effect too.",
             f"Among the features with q under {FDR}, about {FDR:.0%} at most are expected to be "
             "unrelated to the classes. The list is the shortest that classifies well, not a list "
             "of everything that differs.",
@@ -141,10 +144,13 @@ def _validation(table: pd.DataFrame, summary: Summary) -> Section:
     content = [Listing(cells, "Each sample", folded=True, labels=3)]
     if found and found.confusion_matrix:
         content.insert(0, _confusion(found.confusion_matrix, summary.classes, "Samples"))
+    applied = "applied as it is to the other cohort."
+    if found and found.aligned:
+        applied += " That came on another scale, so it was first aligned, without its labels."
     return Section(
         "validation",
         "Validation",
-        "The model was fitted on all the samples, and applied as it is to the other cohort.",
+        f"The model was fitted on all the samples, and {applied}",
         content,
         help=["The interval takes the cohort's samples to be independent of each other."],
     )

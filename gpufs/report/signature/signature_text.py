@@ -47,21 +47,26 @@ def findings(tables: Tables, record: Record) -> list[Finding]:
         Finding("Stability", _stability(summary), "genes"),
     ]
     if summary.validation:
-        made.append(Finding("Validation", _validation(summary.validation), "validation"))
+        place = 1 if summary.validation.caution else len(made)  # the verdict ends on the caution
+        made.insert(place, Finding("Validation", _validation(summary.validation), "validation"))
     return made
 
 
 def gene_cells(genes: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
+    cells = pd.DataFrame(
         {
             "Feature": genes["feature"],
-            "Higher in": genes["higher_in"],
+            "Higher in": genes["higher_in"].astype(str),
             "Rank": genes["rank"].map(str),
             "Effect (deviations)": genes["effect_size"].map(number),
             "Frequency (in halves)": genes["frequency"].map(lambda share: percent(share, 0)),
             "q": genes["q_value"].map(lambda q: formatting.ABSENT if pd.isna(q) else f"{q:.2g}"),
         }
     )
+    if "n_measured" in genes:  # results of earlier releases lack it
+        cells.insert(3, "Measured", genes["n_measured"].map(str))
+        cells.loc[genes["by_presence"], "Higher in"] += " (by presence)"
+    return cells
 
 
 def _genes(genes: pd.DataFrame, record: Record) -> str:
@@ -97,6 +102,8 @@ def _stability(summary: Summary) -> str:
 
 def _validation(found: ValidationSummary) -> str:
     text = f"{counted(found.n_samples, 'sample')} classified; see validation.csv."
+    if found.aligned:
+        text += " They came on another scale, and were aligned to the training samples."
     if found.accuracy is not None and found.balanced_accuracy is not None and found.interval:
         text += f" On the {found.n_labelled} with labels, accuracy is "
         balanced = _with_interval(found.balanced_accuracy, found.interval)

@@ -34,6 +34,7 @@ class Solution(NamedTuple):
 @dataclass(frozen=True)
 class L1SVM(Method):
     title = "L1-SVM"
+    serves_each_class = True
     C: float = 0.1
     tol: float = 1e-6  # the largest breach of the optimality conditions, beside a penalty of 1
 

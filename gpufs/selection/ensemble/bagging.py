@@ -10,6 +10,7 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.selection.ensemble.tally import Tally, marks
 from gpufs.selection.entropy.subset_search import CFS, FCBF
+from gpufs.selection.lists.arranging import Arrangement, arranging_bytes
 from gpufs.selection.method import Evaluation, Method
 
 MATCHED = "matched"
@@ -23,6 +24,7 @@ class Ensemble:
     bags: range = range(0)
     k: tuple[int, ...] | str = MATCHED  # ignored by a method that chooses its size
     aggregate: str = "vote"
+    n_served: int = 0  # the classes that its lists are arranged for; 0 keeps the method's order
 
     @property
     def rule(self) -> str:
@@ -53,7 +55,9 @@ def least_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
 def _tally_bytes(table: Table, ensembles: Sequence[Ensemble]) -> float:
     n_open = sum(len(ensemble.bags) > 1 for ensemble in ensembles)
     voting = max(_election_bytes(ensemble, table.n_features) for ensemble in ensembles)
-    return 24 * n_open * table.n_features + voting
+    n_served = max(ensemble.n_served for ensemble in ensembles)
+    arranging = arranging_bytes(table, n_served) if n_served else 0
+    return 24 * n_open * table.n_features + voting + arranging
 
 
 def tallies(
@@ -64,17 +68,18 @@ def tallies(
     advance: Callable[[int], object] = lambda n_fits: None,
 ) -> Iterator[Finished]:
     """Yield each ensemble as it is finished. `bags` is (n_bags, n_resamples, n_samples) counts."""
-    sizes = yield from _plain(table, resamples, ensembles)
+    sizes = yield from _plain(Batch(table, resamples), ensembles)
     advance(len(resamples))
-    running = {e: Tally(table.device, e.rule) for e in ensembles if e.bags}
+    if not any(ensemble.bags for ensemble in ensembles):
+        return
+    whole = Batch(table, resamples)  # anew, or what the methods shared would be held throughout
+    running = {e: _empty_tally(whole, e) for e in ensembles if e.bags}
     n_resamples = len(resamples)
 
     def add(block: slice) -> tuple[dict[Ensemble, Tally], int]:
         batch = Batch(table, resamples.bagged(bags[block]))
         return _add_bags(batch, range(block.start, block.stop), running, sizes), block.stop
 
-    if not running:
-        return
     bag_bytes, done = n_resamples * _evaluation_bytes(table, ensembles), 0
     for updated, stop in table.device.in_blocks(add, len(bags), bag_bytes):
         running.update(updated)
@@ -84,11 +89,16 @@ def tallies(
         done = stop
 
 
+def _empty_tally(batch: Batch, ensemble: Ensemble) -> Tally:
+    arrangement = Arrangement.of(batch, ensemble.method) if ensemble.n_served else None
+    return Tally(batch.device, ensemble.rule, arrangement)
+
+
 def _plain(
-    table: Table, resamples: Resamples, ensembles: Sequence[Ensemble]
+    batch: Batch, ensembles: Sequence[Ensemble]
 ) -> Generator[Finished, None, dict[Ensemble, np.ndarray | None]]:
     """Yield the plain ensembles, and return every ensemble's sizes."""
-    device, batch = table.device, Batch(table, resamples)
+    device, table = batch.device, batch.table
     subset_methods = (CFS(), FCBF()) if any(ensemble.matched for ensemble in ensembles) else ()
     known: dict[Method, Evaluation] = {method: method.evaluate(batch) for method in subset_methods}
     found = [device.get(device.xp.count_nonzero(e.chosen, axis=1)) for e in known.values()]
@@ -99,11 +109,11 @@ def _plain(
         elif ensemble.matched:
             sizes[ensemble] = np.max(found, axis=0)[:, None]
         else:
-            sizes[ensemble] = np.tile(ensemble.k, (len(resamples), 1)).clip(max=table.n_features)
+            sizes[ensemble] = np.tile(ensemble.k, (batch.n_resamples, 1)).clip(max=table.n_features)
         if not ensemble.bags:
             evaluation = known.get(ensemble.method) or ensemble.method.evaluate(batch)
             ballot = marks(device, evaluation, ensemble.rule, 0)
-            tally = Tally(device, ensemble.rule).plus(evaluation.scores, evaluation.finer, ballot)
+            tally = _empty_tally(batch, ensemble).plus(evaluation.scores, evaluation.finer, ballot)
             yield ensemble, tally, sizes[ensemble]
     return sizes
 

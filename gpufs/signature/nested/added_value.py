@@ -21,7 +21,8 @@ class AddedValue:
     @classmethod
     def of(cls, work: Work, search: Search, covariates: np.ndarray) -> "AddedValue":
         """`search` is on the adjusted features. They get one of their own, unadjusted."""
-        criterion, is_number = criterion_of(work.plan.outcome), isinstance(work.plan.outcome, Numbers)
+        criterion = criterion_of(work.plan.outcome)
+        is_number = isinstance(work.plan.outcome, Numbers)
         both, alone = search.blended(covariates), search.blended(covariates, with_features=False)
         plain = Search.run(_without_covariates(work), for_blend=is_number)
         features = plain.blended(covariates[:, :0]) if is_number else plain.predictions
@@ -34,5 +35,6 @@ def _without_covariates(work: Work) -> Work:
     """On the same folds, and still corrected for any batch."""
     assert work.plan.covariates is not None
     batch = work.plan.covariates.only(batch=True)
-    plan, material = replace(work.plan, covariates=batch), work.tables.material.with_covariates(batch)
+    plan = replace(work.plan, covariates=batch)
+    material = work.tables.material.with_covariates(batch)
     return replace(work, plan=plan, tables=replace(work.tables, material=material))
