@@ -132,7 +132,9 @@ class Study:
 
     def _with_signature(self, stored: Stored, plan: Plan, material: Material, fit: Fit) -> Stored:
         name, classifier = next(iter(self.settings.models.items()))
-        model = SignatureModel.fit(material, fit.features, name, classifier, fit.sharpness)
+        model = SignatureModel.fit(
+            material, fit.choice.features, name, classifier, fit.choice.sharpness
+        )
         validation, warnings = validate(model, self.cohort) if self.cohort else (None, [])
         try:
             model_json = to_json(model)

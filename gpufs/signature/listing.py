@@ -29,17 +29,17 @@ class SignatureTables:
             _features(material, fit),
             _answer(plan, fit),
             _predictions(plan, material, fit),
-            _expression(material, fit.features),
+            _expression(material, fit.choice.features),
         )
 
 
 def _features(material: Material, fit: Fit) -> pd.DataFrame:
-    gap_values = stand_ins(material, fit.features)
-    effects = Effects(material.measurements(fit.features), material.outcome, gap_values)
+    gap_values = stand_ins(material, fit.choice.features)
+    effects = Effects(material.measurements(fit.choice.features), material.outcome, gap_values)
     return pd.DataFrame(
         {
-            "feature": material.features[fit.features].to_numpy(),
-            "rank": np.arange(1, len(fit.features) + 1),
+            "feature": material.features[fit.choice.features].to_numpy(),
+            "rank": np.arange(1, len(fit.choice.features) + 1),
             "frequency": fit.halves.frequency,
             "higher_in": effects.higher_in,
             "lower_in": effects.lower_in,
@@ -48,9 +48,9 @@ def _features(material: Material, fit: Fit) -> pd.DataFrame:
             "q_value": fit.tests.q_values,
             "p_value": fit.tests.p_values,
             "kruskal_wallis": fit.tests.statistic,
-            "score": fit.scores.astype(np.float32),
-            "index": fit.features,
-            "n_measured": n_measured(material, fit.features),
+            "score": fit.choice.scores.astype(np.float32),
+            "index": fit.choice.features,
+            "n_measured": n_measured(material, fit.choice.features),
             "by_presence": ~np.isnan(gap_values),
         }
     )
@@ -58,7 +58,7 @@ def _features(material: Material, fit: Fit) -> pd.DataFrame:
 
 def _answer(plan: Plan, fit: Fit) -> pd.DataFrame:
     assert plan.null_model is not None
-    variant, criterion = plan.variants[fit.cell.variant], criterion_of(plan.outcome)
+    variant, criterion = plan.variants[fit.choice.cell.variant], criterion_of(plan.outcome)
     predictions = fit.nested.predictions(plan.outcome)
     score = criterion.score_of(predictions)
     low, high = criterion.interval_of(predictions, plan.units.of_sample)
@@ -66,7 +66,7 @@ def _answer(plan: Plan, fit: Fit) -> pd.DataFrame:
         "dataset": plan.name,
         "selector": variant.selector,
         "bags": variant.bags,
-        "k": len(fit.features),
+        "k": len(fit.choice.features),
         criterion.name: score,
         "interval_low": low,
         "interval_high": high,

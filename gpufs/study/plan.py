@@ -126,6 +126,10 @@ class Plan:
     def outcome(self) -> Outcome:
         return self.samples.outcome
 
+    @property
+    def has_classes(self) -> bool:
+        return isinstance(self.outcome, Classes)
+
     @cached_property
     def units(self) -> Units:
         return Units(self.outcome.strata, self.samples.groups)
@@ -152,7 +156,8 @@ class Plan:
         alone = k if k == MATCHED else (min(settings.single_bag_k, self.n_features),)
         variants = []
         for name, method in settings.methods.items():
-            served = self.outcome.n_strata if settings.signature or method.always_arranged else 0
+            is_arranged = settings.signature or method.always_arranged
+            served = self.outcome.n_strata if is_arranged and self.has_classes else 0
             for n_bags in settings.bags:
                 ensemble = Ensemble(method, range(n_bags), k, settings.aggregate, served)
                 variants.append(Variant(name, n_bags, 0, ensemble))
@@ -322,7 +327,7 @@ class Plan:
         wanted = self.settings.folds
         sizes = zip(self.outcome.stratum_names, self.units.per_stratum(), strict=True)
         small = [f"{name!r} ({size})" for name, size in sizes if size < wanted]
-        if not small or not isinstance(self.outcome, Classes):
+        if not small or not self.has_classes:
             return ""
         noun, verb = ("class", "has") if len(small) == 1 else ("classes", "have")
         return (

@@ -4,6 +4,7 @@ import numpy as np
 
 from gpufs.backend import get_device
 from gpufs.core.batch import Batch
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import Resamples
 from gpufs.selection.lists.evidence import evidence
 from gpufs.study.material import FoldTables, Material
@@ -11,7 +12,7 @@ from gpufs.study.material import FoldTables, Material
 
 def stand_ins(material: Material, features: np.ndarray) -> np.ndarray:
     """What each one's gaps stand for in a list, or NaN where they say nothing."""
-    if not np.isnan(material.X).any():
+    if not isinstance(material.outcome, Classes) or not np.isnan(material.X).any():
         return np.full(len(features), np.nan)
     table = FoldTables(material, get_device("cpu", threads=1)).whole.table
     every_row = Resamples.of(np.ones((1, table.n_samples)), material.outcome)
