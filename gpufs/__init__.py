@@ -13,6 +13,7 @@ _EXPORTS = {
     "gpufs.errors": ("GpufsWarning", "InputError"),
     "gpufs.metrics.stability": ("stability",),
     "gpufs.selectors.penalised_path": ("elastic_net_path",),
+    "gpufs.signature.estimators": ("SignatureRegressor", "SignatureSurvival"),
     "gpufs.selectors": (
         "ElasticNet",
         *("Fisher", "ReliefF", "InfoGain", "GainRatio", "ChiSquare", "L1SVM", "CFS", "FCBF"),

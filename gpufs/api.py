@@ -39,7 +39,8 @@ class Results:
 
     `accuracy`, `stability` and `features` summarise the detail in `folds`, `repeats` and
     `selections`. `single_bags`, and a signature's `summary`, `signature`, `predictions`, `model`
-    and `validation`, are None unless the study asked for them.
+    and `validation`, are None unless the study asked for them. A signature of a time to an event
+    also has `risk_groups` and `survival_curves`.
     """
 
     accuracy = _Table()
@@ -52,6 +53,8 @@ class Results:
     signature = _Table()
     predictions = _Table()
     validation = _Table()
+    risk_groups = _Table()
+    survival_curves = _Table()
 
     def __init__(self, stored: Stored) -> None:
         self.stored = replace(stored, tables=with_paper_tables(stored.tables, stored.record))

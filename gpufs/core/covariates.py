@@ -64,10 +64,10 @@ class Covariates:
         """A mask of the batch's columns."""
         return np.repeat([term.is_batch for term in self.terms], [t.width for t in self.terms])
 
-    def only(self, batch: bool) -> "Covariates | None":
-        """The batch alone, or all the others; or None if that leaves nothing."""
-        terms = [term for term in self.terms if term.is_batch == batch]
-        return Covariates(terms, self.values[:, self.is_batch == batch]) if terms else None
+    @property
+    def batch_alone(self) -> "Covariates | None":
+        terms = [term for term in self.terms if term.is_batch]
+        return Covariates(terms, self.values[:, self.is_batch]) if terms else None
 
     def strata(self, outcome: Outcome) -> np.ndarray:
         """A number for each sample. Shuffles within these keep the covariates' tie to the outcome.

@@ -1,11 +1,14 @@
-"""The direction and the size of each feature's difference between classes."""
+"""The direction and the size of each feature's tie to the outcome."""
 
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from gpufs.core.outcome import Outcome
+from gpufs.core.outcome import Numbers, Outcome
+
+TARGET_SIDES = ("low target", "high target")
+RISK_SIDES = ("low risk", "high risk")
 
 
 class Effects:
@@ -51,6 +54,26 @@ class Effects:
 
     def _stratum_with_most(self, values: pd.DataFrame) -> np.ndarray:
         return np.where(self._span > 0, self._names[_most(values)], "")
+
+
+class Trends:
+    """As `Effects`, for a target or a risk. Each feature's cells that are present count."""
+
+    def __init__(self, X: np.ndarray, outcome: Outcome) -> None:
+        with np.errstate(divide="ignore", invalid="ignore"):  # a constant has no correlation
+            self.correlation = pd.DataFrame(X).corrwith(pd.Series(outcome.design[:, 0])).to_numpy()
+        self._sides = TARGET_SIDES if isinstance(outcome, Numbers) else RISK_SIDES
+
+    @property
+    def higher_in(self) -> np.ndarray:
+        return self._side(self.correlation)
+
+    @property
+    def lower_in(self) -> np.ndarray:
+        return self._side(-self.correlation)
+
+    def _side(self, slopes: np.ndarray) -> np.ndarray:
+        return np.select([slopes < 0, slopes > 0], self._sides, "").astype(object)
 
 
 def _most(values: pd.DataFrame) -> np.ndarray:

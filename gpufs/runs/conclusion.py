@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from gpufs.core.outcome import Survival
 from gpufs.errors import warn
 from gpufs.runs.storage import Stored
 from gpufs.signature.answer import completed, summarise
 from gpufs.signature.listing import SignatureTables
+from gpufs.signature.risk_groups import RiskTables
 from gpufs.signature.verdict import Account, with_words
 from gpufs.study.detail import Detail
 from gpufs.study.summary import Summaries, zero_warnings
@@ -28,4 +30,6 @@ def conclude(stored: Stored) -> Stored:
         account = Account(record.options, data, record.titles, record.versions["gpufs"])
         record = replace(record, summary=with_words(summary, account))
         tables = replace(tables, answer=completed(tables.answer, summary))
+        if data.outcome_kind is Survival:
+            tables = tables.plus(RiskTables.of(tables.predictions, tables.validation))
     return replace(stored, tables=tables, record=record)

@@ -29,6 +29,8 @@ def record_from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     content["datasets"] = [data | added for data in content.get("datasets", [])]
     if summary := content.get("summary"):
         content["summary"] = summary | {"metric": METRIC, "score": summary[METRIC]}
+        if (validation := summary.get("validation")) and METRIC in validation:
+            content["summary"]["validation"] = validation | {"score": validation[METRIC]}
     return content
 
 

@@ -132,9 +132,7 @@ class Study:
 
     def _with_signature(self, stored: Stored, plan: Plan, material: Material, fit: Fit) -> Stored:
         name, classifier = next(iter(self.settings.models.items()))
-        model = SignatureModel.fit(
-            material, fit.choice.features, name, classifier, fit.choice.sharpness
-        )
+        model = SignatureModel.fit(material, fit.choice, name, classifier)
         validation, warnings = validate(model, self.cohort) if self.cohort else (None, [])
         try:
             model_json = to_json(model)

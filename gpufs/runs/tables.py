@@ -25,6 +25,8 @@ class Tables:
     predictions: pd.DataFrame = None
     expression: pd.DataFrame = None
     validation: pd.DataFrame = None
+    risk_groups: pd.DataFrame = None
+    survival_curves: pd.DataFrame = None
     significance: pd.DataFrame = None
     wins_ties_losses: pd.DataFrame = None
     bagged_accuracy: pd.DataFrame = None

@@ -1,19 +1,22 @@
 """The answer that `summary.json` holds, once a signature's permutations are all there."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from gpufs.core.outcome import Classes
 from gpufs.signature.feature_tests import FEWEST_LABELLINGS
 from gpufs.signature.listing import SignatureTables
-from gpufs.signature.validation import ValidationSummary
+from gpufs.signature.nested.added_value import AddedValue
+from gpufs.signature.validation_summary import ValidationSummary
 from gpufs.study.description import Description
 from gpufs.study.detail import WITHIN_BLOCKS
 from gpufs.study.summary import with_score
 
 TIE = 1e-12
+OPTIONAL_SCORES = ("balanced_accuracy", "r2", "rmse", "concordance", "uno_concordance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +29,14 @@ class Summary:
     k: int
     metric: str
     score: float
-    balanced_accuracy: float
+    balanced_accuracy: float | None = None
+    r2: float | None = None
+    rmse: float | None = None
+    concordance: float | None = None
+    uno_concordance: float | None = None
     baseline: float
-    auc: float | None
+    auc: float | None = None
+    added_value: AddedValue | None = None
     stability: float
     stability_null: float
     n_labellings: int
@@ -36,8 +44,8 @@ class Summary:
     interval: list[float]
     features: list[str]
     k_by_fold: dict[str, int]
-    classes: list[str]
-    confusion_matrix: list[list[float]]
+    classes: list[str] = field(default_factory=list)
+    confusion_matrix: list[list[float]] = field(default_factory=list)
     near_duplicates: list[list[str]]
     validation: ValidationSummary | None
     verdict: str = ""
@@ -45,7 +53,11 @@ class Summary:
     citations: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
+        """Without the keys of other kinds of outcome."""
         content: dict[str, Any] = asdict(self) | {"citations": list(self.citations)}
+        unused = [name for name in (*OPTIONAL_SCORES, "added_value") if content[name] is None]
+        for name in unused if self.classes else [*unused, "auc", "classes", "confusion_matrix"]:
+            del content[name]
         if self.validation:
             content["validation"] = self.validation.as_json()
         if self.validation and self.validation.caution:
@@ -58,49 +70,54 @@ def summarise(
 ) -> Summary:
     """All but its words. `validation` is None if no cohort was classified."""
     [answer] = tables.answer.itertuples()
-    metric, classes = data.outcome_kind.criterion, list(data.classes)
-    auc = None if np.isnan(answer.auc) else answer.auc
-    predictions = tables.predictions
+    kind, predictions = data.outcome_kind, tables.predictions
     sizes = predictions.groupby(["repeat", "fold"])["k"].first().value_counts().sort_index()
-    confusion = pd.crosstab(predictions["class"], predictions["predicted"])
-    confusion = confusion.reindex(index=classes, columns=classes, fill_value=0)
-    validated = None
-    if validation is not None:
-        validated = ValidationSummary.of(validation, classes, ranks=auc is not None)
-    return Summary(
+    has_test = answer.n_labellings >= FEWEST_LABELLINGS
+    summary = Summary(
         dataset=answer.dataset,
         selector=answer.selector,
         bags=answer.bags,
         k=answer.k,
-        metric=metric,
-        score=getattr(answer, metric),
-        balanced_accuracy=answer.balanced_accuracy,
-        baseline=_baseline(repeats, metric, answer.baseline)
-        if data.held_fixed
-        else answer.baseline,
-        auc=auc,
+        metric=kind.criterion,
+        score=getattr(answer, kind.criterion),
+        **{name: getattr(answer, name, None) for name in OPTIONAL_SCORES},  # type: ignore[arg-type]
+        baseline=answer.baseline,
+        added_value=AddedValue.read(tables.answer),
         stability=answer.stability,
         stability_null=answer.stability_null,
         n_labellings=answer.n_labellings,
-        p_value=_p_value(repeats, metric) if answer.n_labellings >= FEWEST_LABELLINGS else None,
+        p_value=_p_value(repeats, kind.criterion) if has_test else None,
         interval=[answer.interval_low, answer.interval_high],
         features=list(tables.signature["feature"]),
         k_by_fold={str(k): int(n) for k, n in sizes.items()},
-        classes=classes,
-        confusion_matrix=(confusion / predictions["repeat"].max()).to_numpy().tolist(),
         near_duplicates=data.near_duplicates,
-        validation=validated,
+        validation=None,
     )
+    if kind is Classes:
+        summary = _with_classes(summary, predictions, list(data.classes), answer.auc)
+    if kind is Classes and data.held_fixed:
+        summary = replace(summary, baseline=_baseline(repeats, summary.metric, summary.baseline))
+    if validation is None:
+        return summary
+    validated = ValidationSummary.of(validation, summary.classes, ranks=summary.auc is not None)
+    return replace(summary, validation=validated)
+
+
+def _with_classes(
+    summary: Summary, predictions: pd.DataFrame, classes: list[str], auc: float
+) -> Summary:
+    confusion = pd.crosstab(predictions["class"], predictions["predicted"])
+    confusion = confusion.reindex(index=classes, columns=classes, fill_value=0)
+    matrix = (confusion / predictions["repeat"].max()).to_numpy().tolist()
+    known = None if np.isnan(auc) else auc
+    return replace(summary, classes=classes, confusion_matrix=matrix, auc=known)
 
 
 def completed(answer: pd.DataFrame, summary: Summary) -> pd.DataFrame:
     """The one-row table, with the figures that only the summary has."""
-    validated = summary.validation.balanced_accuracy if summary.validation else None
-    answer = answer.assign(
-        baseline=summary.baseline,
-        p_value=np.array([summary.p_value], float),
-        validation_balanced_accuracy=np.array([validated], float),
-    )
+    validated = summary.validation.score if summary.validation else None
+    answer = answer.assign(baseline=summary.baseline, p_value=np.array([summary.p_value], float))
+    answer[f"validation_{summary.metric}"] = np.array([validated], float)
     return with_score(answer, summary.metric)
 
 

@@ -1,4 +1,7 @@
-"""Each listed feature's Kruskal-Wallis statistic, against all features' on shuffled labels."""
+"""Each listed feature's rank statistic, against all features' on shuffled outcomes.
+
+It is Kruskal and Wallis's for classes, and else the score test of the feature's ranks.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +13,7 @@ import pandas as pd
 from gpufs.backend import Array
 from gpufs.core.batch import Batch
 from gpufs.core.covariates import Covariates
-from gpufs.core.outcome import Outcome
+from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import DenseTable, Table
 from gpufs.selection import kruskal_wallis
@@ -18,6 +21,7 @@ from gpufs.selection.lists.arranging import arranging_bytes
 from gpufs.selection.lists.evidence import UNUSABLE, evidence
 from gpufs.selection.lists.gaps import adjust_presence
 from gpufs.selection.moments import between_shares
+from gpufs.selection.score_test import ScoreTest
 from gpufs.steps.adjustment import adjust
 from gpufs.study.cross_validation import Work
 
@@ -49,7 +53,7 @@ def feature_tests(work: Work, features: np.ndarray) -> FeatureTests:
     else:
         table = Table.from_host(work.device, X, names.n_levels > 0)
     real, doubt = plan.permutations[0][None], 0.0
-    if table.has_missing.any():
+    if plan.has_classes and table.has_missing.any():
         whole = _batch(work.tables.whole.table, plan.outcome, real)
         [doubt] = work.device.get(evidence(whole).doubt)
     statistics = partial(
@@ -104,6 +108,8 @@ def _statistics(
     table: DenseTable, outcome: Outcome, covariates: Covariates | None, doubt: float
 ) -> Statistics:
     """Gaps that are read tie in last place, and a feature with too few values scores 0."""
+    if not isinstance(outcome, Classes):
+        return _score_tests(table, outcome, covariates)
     of_values = _of_ranks(table, outcome, covariates)
     if not table.has_missing.any():
         return of_values
@@ -131,5 +137,12 @@ def _of_ranks(table: DenseTable, outcome: Outcome, covariates: Covariates | None
     return lambda sources: between_shares(_batch(adjusted, outcome, sources)) * freedom
 
 
-def _batch(table: Table, outcome: Outcome, sources: np.ndarray) -> Batch:
-    return Batch(table, Resamples.of(np.ones(sources.shape), outcome, sources))
+def _score_tests(table: DenseTable, outcome: Outcome, covariates: Covariates | None) -> Statistics:
+    ranks, values = table.ranked, covariates.values if covariates else None
+    return lambda sources: ScoreTest().scores(_batch(ranks, outcome, sources, values))
+
+
+def _batch(
+    table: Table, outcome: Outcome, sources: np.ndarray, covariates: np.ndarray | None = None
+) -> Batch:
+    return Batch(table, Resamples.of(np.ones(sources.shape), outcome, sources, covariates))

@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpufs.core.outcome import OUTCOMES
 from gpufs.core.rows import Rows, State
 from gpufs.data.new_samples import NewSamples
 from gpufs.errors import InputError, warn
 from gpufs.models.model import Model, likeliest
 from gpufs.phrases import counted, listing, shown
+from gpufs.signature.calls import Calls
 from gpufs.signature.cohorts.alignment import UnalignableError, aligned, is_on_scale
 from gpufs.signature.cohorts.correction import Correction
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.cohorts.scales import looks_logged
+from gpufs.signature.fitting import Choice
 from gpufs.signature.intake import Intake
+from gpufs.signature.nested.blend import Blend
 from gpufs.signature.probabilities import probabilities
 from gpufs.steps.chain import LearnedChain
 from gpufs.study.material import Material
@@ -51,34 +55,6 @@ class Ranges:
         return bool(np.count_nonzero(off | shrunk) > n_compared / 2)
 
 
-@dataclass(frozen=True)
-class Calls:
-    """One row for each new sample."""
-
-    samples: NewSamples
-    classes: list[str]
-    called: np.ndarray  # bool; false where the model has nothing to go by
-    values: np.ndarray  # places in `classes`
-    decisions: np.ndarray  # (n_samples, n_classes)
-    probabilities: np.ndarray  # likewise
-    warnings: list[str]
-    is_aligned: bool = False  # the samples came on another scale, and were brought to the model's
-    obstacle: str = ""  # a clause on why they could not be, so that none was called
-
-    @property
-    def predicted(self) -> np.ndarray:
-        return np.where(self.called, np.array(self.classes, object)[self.values], "")
-
-    def by_class(self, heading: str, values: np.ndarray) -> dict[str, np.ndarray]:
-        """Columns for a table, such as "probability of tumour"."""
-        shown = np.where(self.called[:, None], values, np.nan)
-        return {f"{heading} {name}": shown[:, place] for place, name in enumerate(self.classes)}
-
-    def table(self) -> pd.DataFrame:
-        columns = {"sample": self.samples.sample_names, "predicted": self.predicted}
-        return pd.DataFrame(columns | self.by_class("probability of", self.probabilities))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class SignatureModel:
     """A signature's steps and classifier, fitted on all its samples.
@@ -90,6 +66,7 @@ class SignatureModel:
     features : list of str
         The signature's features, best first.
     classes : list of str
+        Empty for a numeric target, and for a time to an event.
     """
 
     intake: Intake
@@ -98,17 +75,19 @@ class SignatureModel:
     classifier_name: str
     classifier: Model
     state: State
-    class_sizes: np.ndarray
-    sharpness: float
+    class_sizes: np.ndarray  # for other outcomes, of the strata
+    sharpness: float | None  # for classes
     ranges: Ranges
     stand_ins: np.ndarray  # for each feature's missing cells; NaN where they say nothing
     profile: Profile | None = None  # without one, no cohort is aligned
     correction: Correction | None = None  # for covariates and batches
+    blend: Blend | None = None  # turns the model's value and the covariates into the prediction
 
     @classmethod
-    def fit(
-        cls, material: Material, features: np.ndarray, name: str, model: Model, sharpness: float
-    ) -> "SignatureModel":
+    def fit(cls, material: Material, choice: Choice, name: str, model: Model) -> "SignatureModel":
+        features, blend = choice.features, None
+        if choice.held_out is not None:
+            blend = Blend.fit(material.outcome, material.known, choice.held_out)
         columns = material.columns_of(features)
         n_levels = material.learned.outputs.n_levels[columns]
         X, gap_values = material.X[:, columns], stand_ins(material, features)
@@ -123,11 +102,12 @@ class SignatureModel:
             classifier=model,
             state=model.fit(Rows(np.where(np.isnan(X), gap_values, X), material.outcome, n_levels)),
             class_sizes=material.outcome.stratum_sizes,
-            sharpness=sharpness,
+            sharpness=choice.sharpness,
             ranges=Ranges.of(material.measurements(features)),
             stand_ins=gap_values,
             profile=profile,
             correction=Correction.of(material, intake.schema, columns, profile),
+            blend=blend,
         )
 
     @property
@@ -163,7 +143,8 @@ class SignatureModel:
         DataFrame
             `sample`, the `predicted` class as text, and a "probability of NAME" for each class. A
             sample in which none of the signature's features was measured gets no call, unless
-            their absence is itself what the model goes by.
+            their absence is itself what the model goes by. For other outcomes, `predicted` is the
+            target, or the risk as a log hazard ratio to the mean training sample.
         """
         options = {"samples": samples, "orientation": orientation, "decimal": decimal, "drop": drop}
         new = self.intake.read(data, **options)
@@ -202,16 +183,20 @@ class SignatureModel:
         called = self._were_measured(new) & ~np.isnan(filled).all(axis=1)
         state = self.classifier.without(self.state, absent) if absent.any() else self.state
         decisions = self.classifier.decision(state, filled)
-        return Calls(
-            new,
-            self.classes,
-            called,
-            values=likeliest(self.classifier.votes(state, filled), self.class_sizes),
-            decisions=decisions,
-            probabilities=probabilities(decisions, self.sharpness),
-            warnings=self._warnings(new, absent, X, called, is_aligned),
-            is_aligned=is_aligned,
-        )
+        if self.sharpness is None:
+            values = self._blended(decisions, new)
+            decisions = chances = np.empty((len(X), 0))
+        else:
+            values = likeliest(self.classifier.votes(state, filled), self.class_sizes)
+            chances = probabilities(decisions, self.sharpness)
+        warnings = self._warnings(new, absent, X, called, is_aligned)
+        return Calls(new, self.classes, called, values, decisions, chances, warnings, is_aligned)
+
+    def _blended(self, values: np.ndarray, new: NewSamples) -> np.ndarray:
+        if self.blend is None:
+            return values
+        known = self.correction.known(new.facts) if self.correction else np.empty((len(values), 0))
+        return self.blend.decision(known, values[:, None])
 
     def no_calls(self, new: NewSamples, obstacle: str) -> Calls:
         none, unknown = np.zeros(len(new.X), int), np.zeros((len(new.X), len(self.classes)))
@@ -324,9 +309,10 @@ class SignatureModel:
         return listing(np.array(self.features, object)[mask])
 
     def __repr__(self) -> str:
+        noun = OUTCOMES[self.intake.schema.outcome].noun
         return (
             f"<SignatureModel of {self.intake.schema.name}: {self.classifier_name} on "
-            f"{counted(len(self.features), 'feature')}, for {listing(self.classes)}>"
+            f"{counted(len(self.features), 'feature')}, for {listing(self.classes) or noun}>"
         )
 
 

@@ -65,7 +65,7 @@ def signature_cost(plan: Plan) -> float:
     assert plan.null_model is not None
     n_inner = n_outer = plan.settings.repeats * plan.n_folds
     searching, selecting = fold_cost(plan, [plan.null_model]), fold_cost(plan, [])
-    n_searches = 1 if plan.known is None else 2
+    n_searches = 1 + plan.has_covariates
     n_blends = n_searches if isinstance(plan.outcome, Numbers) else n_searches - 1
     n_chosen = (n_searches + n_blends * n_inner) * n_outer + n_inner + 4 * N_SPLITS
     return (n_searches * n_outer + 1) * n_inner * searching + n_chosen * selecting
@@ -101,15 +101,14 @@ def _has_blend(plan: Plan) -> bool:
     """
     if isinstance(plan.outcome, Classes):
         return False
-    return isinstance(plan.outcome, Numbers) or plan.known is not None
+    return isinstance(plan.outcome, Numbers) or plan.has_covariates
 
 
 def _nested(work: Work) -> Nested:
-    plan, known = work.plan, work.plan.known
-    search = Search.run(work, for_blend=_has_blend(plan) or known is not None)
-    covariates = np.empty((len(plan.outcome), 0)) if known is None else known.values
+    plan, covariates = work.plan, work.tables.material.known
+    search = Search.run(work, for_blend=_has_blend(plan) or plan.has_covariates)
     found = search.blended(covariates) if _has_blend(plan) else search.predictions
-    added_value = None if known is None else AddedValue.of(work, search, covariates)
+    added_value = AddedValue.of(work, search, covariates) if plan.has_covariates else None
     arrays = (found.sources, found.real, found.values, found.decisions)
     return Nested(search.cells, search.sizes, *arrays, added_value)
 

@@ -9,9 +9,11 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
+import pandas as pd
 
 import gpufs
 from gpufs.core.covariates import Term
+from gpufs.core.outcome import OUTCOMES, Classes
 from gpufs.core.rows import State, is_storable
 from gpufs.data.new_samples import Schema
 from gpufs.disk import write_bytes
@@ -21,6 +23,7 @@ from gpufs.signature.cohorts.correction import Correction
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.fitted_model import Ranges, SignatureModel
 from gpufs.signature.intake import Intake
+from gpufs.signature.nested.blend import Blend
 from gpufs.steps.adjustment import Adjustment
 from gpufs.steps.chain import Columns, LearnedChain, StoredStep
 
@@ -113,11 +116,11 @@ class _Document:
     format: str
     format_version: int
     gpufs_version: str
-    outcome: Literal["classes"]
+    outcome: str
     features: list[str]
     classifier: _Part
     class_sizes: list[int]
-    sharpness: float
+    sharpness: float | None
     ranges: dict[str, _Array]
     per_sample_steps: list[_Part]
     learned_steps: list[_Part]
@@ -126,6 +129,7 @@ class _Document:
     stand_ins: _Array | None = None
     profile: dict[str, _Array] | None = None
     correction: _Correction | None = None
+    blend: dict[str, _Array] | None = None
 
 
 def save_model(model: SignatureModel, path: Path) -> Path:
@@ -204,7 +208,7 @@ def _document(model: SignatureModel) -> _Document:
         format=FORMAT,
         format_version=FORMAT_VERSION,
         gpufs_version=gpufs.__version__,
-        outcome="classes",
+        outcome=intake.schema.outcome,
         features=model.features,
         classifier=_Part.of(name, parameters, model.state),
         class_sizes=model.class_sizes.tolist(),
@@ -217,6 +221,7 @@ def _document(model: SignatureModel) -> _Document:
         stand_ins=None if np.isnan(model.stand_ins).all() else _Array.of(model.stand_ins),
         profile=_stored_profile(model.profile),
         correction=_Correction.of(model.correction) if model.correction else None,
+        blend=_arrays(model.blend.state) if model.blend else None,
     )
 
 
@@ -248,6 +253,9 @@ def _model(document: _Document) -> SignatureModel:
         profile=_restored_profile(document.profile),
         correction=document.correction.restored() if document.correction else None,
         stand_ins=document.stand_ins.restored() if document.stand_ins else no_stand_ins,
+        blend=Blend(OUTCOMES[schema.outcome], _restored(document.blend))
+        if document.blend
+        else None,
     )
     _check_fit(model)
     return model
@@ -260,16 +268,20 @@ def _check_fit(model: SignatureModel) -> None:
     decisions = model.classifier.decision(model.state, np.zeros((1, n_listed)))
     fits = (
         set(model.features) <= set(model.steps.outputs.names)
-        and decisions.shape == (1, n_classes)
-        and len(model.class_sizes) == n_classes
+        and decisions.shape == ((1, n_classes) if n_classes else (1,))
+        and (not n_classes or len(model.class_sizes) == n_classes)
+        and (n_classes > 0) == (model.intake.schema.outcome == Classes.kind)
         and all(array.shape == (n_listed,) for array in asdict(model.ranges).values())
         and (typical is None or typical.shape == model.intake.columns.names.shape)
         and model.stand_ins.shape == (n_listed,)
-        and 0 < model.sharpness < math.inf
+        and (0 < (model.sharpness or 0) < math.inf if n_classes else model.sharpness is None)
     )
-    n_columns = len(model.steps.outputs.names)
+    n_columns, n_strata = len(model.steps.outputs.names), int(np.count_nonzero(model.class_sizes))
     for part in (model.profile, model.correction):
-        fits = fits and (part is None or part.fits(n_classes, n_columns))
+        fits = fits and (part is None or part.fits(n_strata, n_columns))
+    if fits and model.blend:
+        known = model.correction.known(pd.DataFrame(index=[0])) if model.correction else [[]]
+        fits = model.blend.decision(np.array(known), np.zeros((1, 1))).shape == (1,)
     if not fits:
         raise ValueError("its parts do not fit together")
 

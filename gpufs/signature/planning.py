@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from gpufs.core.outcome import Survival
 from gpufs.errors import InputError
+from gpufs.phrases import counted
 from gpufs.signature.replicates import find_copies
 from gpufs.study.copies import Copies
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan
+
+FEWEST_UNITS = 8
+FEWEST_EVENTS = 4
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,9 @@ class SignaturePlan:
         model = next(iter(plan.settings.models.values()))
         plan = replace(copies.kept_together(plan), null_model=model)
         sizes = plan.units.per_stratum()
-        if sizes.min() < 2:
+        if not plan.has_classes:
+            _check_size(plan)
+        elif sizes.min() < 2:
             smallest = plan.outcome.stratum_names[sizes.argmin()]
             joined = " once copies are kept together" if copies.spanning else ""
             raise InputError(
@@ -30,3 +37,19 @@ class SignaturePlan:
                 "or more of each. Leave it out with classes=."
             )
         return cls(plan, copies)
+
+
+def _check_size(plan: Plan) -> None:
+    """Nested folds must leave something to learn from."""
+    if plan.units.n_units < FEWEST_UNITS:
+        raise InputError(
+            f"{plan.name} has {counted(plan.units.n_units, plan.unit_name)}, and a signature of "
+            f"{plan.outcome.noun} needs {FEWEST_UNITS} or more."
+        )
+    if isinstance(plan.outcome, Survival):
+        n_events = len(set(plan.units.of_sample[plan.outcome.event]))
+        if n_events < FEWEST_EVENTS:
+            raise InputError(
+                f"{plan.name} has the event in {counted(n_events, plan.unit_name)}, and a signature "
+                f"needs it in {FEWEST_EVENTS} or more."
+            )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpufs.metrics import metrics_of
-from gpufs.metrics.effects import Effects
+from gpufs.metrics.effects import Effects, Trends
 from gpufs.study.material import Material
 from gpufs.study.pieces import FoldDetail, Likeness, PieceResult
 from gpufs.study.plan import Plan
@@ -121,7 +121,8 @@ def _selections(plan: Plan, material: Material, by_repeat: dict[int, FoldDetail]
     distinct, place = np.unique(feature, return_inverse=True)
     reads_gaps = any(variant.ensemble.n_served for variant in plan.variants)
     gap_values = stand_ins(material, distinct) if reads_gaps else np.nan
-    effects = Effects(material.measurements(distinct), material.outcome, gap_values)
+    X, outcome = material.measurements(distinct), material.outcome
+    effects = Effects(X, outcome, gap_values) if plan.has_classes else Trends(X, outcome)
     columns = _variant_columns(plan, np.concatenate([part.variant for part in parts])) | {
         "protocol": _text(("all", "part"), np.minimum(fold, 1)),
         "repeat": np.where(fold > 0, repeat, 0).astype(np.int32),

@@ -59,6 +59,13 @@ class Material:
         return bool(self.steps) or self.covariates is not None
 
     @property
+    def known(self) -> np.ndarray:
+        """(n_samples, n_columns): the covariates without the batch. It may have no column."""
+        if self.covariates is None:
+            return np.empty((len(self.X), 0))
+        return self.covariates.values[:, ~self.covariates.is_batch]
+
+    @property
     def steps(self) -> Chain:
         """Those that each training fold learns."""
         return self.history.in_folds

@@ -197,9 +197,9 @@ class Plan:
         return self.covariates is not None
 
     @property
-    def known(self) -> Covariates | None:
-        """The covariates without the batch: what is known of a patient beforehand."""
-        return self.covariates.only(batch=False) if self.covariates else None
+    def has_covariates(self) -> bool:
+        """Besides a batch."""
+        return self.covariates is not None and not self.covariates.is_batch.all()
 
     @property
     def has_fold_tables(self) -> bool:

@@ -11,7 +11,7 @@ from gpufs.report.page import Finding
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary
-from gpufs.signature.validation import ValidationSummary
+from gpufs.signature.validation_summary import ValidationSummary
 from gpufs.signature.verdict import shuffled_where
 
 N_PRINTED = 10  # genes

@@ -88,6 +88,10 @@ class Correction:
         usual[self.columns] = shifts.mean(axis=0)
         return self._less(aligned(profile.moved(usual), X, evens_depth), shifts)
 
+    def known(self, facts: pd.DataFrame) -> np.ndarray:
+        """The samples' covariates without the batch, as `Material.known` has the training ones."""
+        return self._encoded(facts)[:, self._by_column([not term.is_batch for term in self.terms])]
+
     def n_unknown(self, facts: pd.DataFrame) -> dict[str, int]:
         """For each covariate that any sample lacks, how many do. A new batch is no lack."""
         terms = [term for term in self.terms if not term.is_batch]

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from gpufs.core.outcome import outcome_of
 from gpufs.data import Dataset
 from gpufs.data.new_samples import NewSamples
 from gpufs.signature.cohorts.likeness import MOST_FEATURES, View, views
@@ -20,7 +21,7 @@ def in_training(new: NewSamples, data: Dataset) -> np.ndarray:
     """A mask of the new samples that are known by their values, their id or their group."""
     shared = new.has_feature
     forms = list(views(data.X[:, shared], new.X[:, shared]))
-    _, classes, sizes = np.unique(data.y, return_inverse=True, return_counts=True)
+    _, classes, sizes = np.unique(outcome_of(data).strata, return_inverse=True, return_counts=True)
     found = np.full(len(new.X), _all_recur(data.X[:, shared], new.X[:, shared]))
     for view in forms:
         found |= _copies(view.chance_of_copies(sizes[classes]))

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from gpufs.core.outcome import Numbers
 from gpufs.metrics import criterion_of
 from gpufs.signature.nested.outer_folds import Search
 from gpufs.study.cross_validation import Work
+
+COLUMNS = ("covariates_alone", "features_alone", "both", "gain", "gain_low", "gain_high")
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,23 @@ class AddedValue:
         scores = map(criterion.score_of, (alone, features, both))
         return cls(*scores, gain=gain.value, interval=[gain.low, gain.high])
 
+    def columns(self) -> dict[str, float]:
+        """As the table of the answer has them."""
+        figures = (self.covariates, self.features, self.both, self.gain, *self.interval)
+        return dict(zip(COLUMNS, figures, strict=True))
+
+    @classmethod
+    def read(cls, answer: pd.DataFrame) -> "AddedValue | None":
+        if COLUMNS[0] not in answer:
+            return None
+        covariates, features, both, gain, *interval = answer[list(COLUMNS)].iloc[0].tolist()
+        return cls(covariates, features, both, gain, interval)
+
 
 def _without_covariates(work: Work) -> Work:
     """On the same folds, and still corrected for any batch."""
     assert work.plan.covariates is not None
-    batch = work.plan.covariates.only(batch=True)
+    batch = work.plan.covariates.batch_alone
     plan = replace(work.plan, covariates=batch)
     material = work.tables.material.with_covariates(batch)
     return replace(work, plan=plan, tables=replace(work.tables, material=material))

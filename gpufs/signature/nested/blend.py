@@ -12,21 +12,21 @@ from gpufs.core.outcome import Classes, Outcome
 from gpufs.core.rows import Rows, State
 from gpufs.metrics.classification import margins
 from gpufs.metrics.metric import Predictions
-from gpufs.models import MODELS, Model
+from gpufs.models import MODELS
 
 
 @dataclass(frozen=True)
 class Blend:
     """Its `covariates` and `values` have a row for each sample, and either may have no column."""
 
-    model: Model
+    kind: type[Outcome]  # its default model is the blend's
     state: State
 
     @classmethod
     def fit(cls, outcome: Outcome, covariates: np.ndarray, values: np.ndarray) -> "Blend":
         """Numbers or risks that point the wrong way do so by chance, and get no weight."""
         model, X = MODELS[outcome.default_model](), np.hstack([covariates, values])
-        blend = cls(model, model.fit(Rows(X, outcome, np.zeros(X.shape[1], int))))
+        blend = cls(type(outcome), model.fit(Rows(X, outcome, np.zeros(X.shape[1], int))))
         if isinstance(outcome, Classes) or not values.any():
             return blend
         low, high = blend.decision(covariates[[0, 0]], np.array([[values.min()], [values.max()]]))
@@ -34,7 +34,9 @@ class Blend:
 
     def decision(self, covariates: np.ndarray, values: np.ndarray) -> np.ndarray:
         """As `Model.decision`."""
-        return self.model.decision(self.state, np.hstack([covariates, values]))
+        return MODELS[self.kind.default_model]().decision(
+            self.state, np.hstack([covariates, values])
+        )
 
 
 def values_of(predictions: Predictions) -> np.ndarray:
