@@ -36,8 +36,7 @@ def apply_model(keys: dict[str, Any], given: list[str]) -> None:
     path = Path(folder).expanduser() / FILE_NAME
     _check_free(path, content)
     write_bytes(path, content)
-    called = calls["predicted"].replace("", "no call")
-    print(printable(f"{counted(len(calls), 'sample')}: {class_counts(called)}."))
+    print(printable(f"{counted(len(calls), 'sample')}: {_summed(calls['predicted'])}."))
     print(f"\n{aligned(_worded(calls.head(N_PRINTED)), 2)}")
     if len(calls) > N_PRINTED:
         print(f"... and {len(calls) - N_PRINTED} more")
@@ -48,8 +47,8 @@ def _check_keys(keys: dict[str, Any], given: list[str]) -> None:
     if not isinstance(keys["data"], str):
         raise InputError("model= calls the samples of one file. Give it as data=FILE.")
     for key in given:
-        if key == "label":
-            raise InputError(f"label= does not go with model=, which needs no label. {TO_SCORE}")
+        if key in ("label", "target", "time", "event"):
+            raise InputError(f"{key}= does not go with model=, which needs no label. {TO_SCORE}")
         if key not in (*KEYS, *WITHOUT_EFFECT):
             raise InputError(
                 f"{key}= does not go with model=, since the model holds its own steps and "
@@ -71,7 +70,18 @@ def _check_free(path: Path, content: bytes) -> None:
         )
 
 
+def _summed(predicted: pd.Series) -> str:
+    if predicted.dtype.kind != "f":
+        return class_counts(predicted.replace("", "no call"))
+    if predicted.isna().all():
+        return "no call"
+    return f"predictions from {predicted.min():.4g} to {predicted.max():.4g}"
+
+
 def _worded(calls: pd.DataFrame) -> pd.DataFrame:
+    if calls["predicted"].dtype.kind == "f":
+        values = [f"{value:.4g}".replace("nan", "no call") for value in calls["predicted"]]
+        return pd.DataFrame({"Sample": calls["sample"], "Predicted": values})
     own = [
         calls.at[row, f"probability of {name}"] if name else float("nan")
         for row, name in calls["predicted"].items()

@@ -10,7 +10,8 @@ from gpufs.runs.record import Record
 
 ABSENT = "\N{EN DASH}"
 OPTIMISTIC = "ALL (optimistic)"
-GAP = f"{OPTIMISTIC} minus PART, points"
+DIFFERENCE = f"{OPTIMISTIC} minus PART"
+GAP = f"{DIFFERENCE}, points"
 SIZE = "Features kept (k)"
 JACCARD = "Stability (Jaccard)"
 STABILITY = "Stability (shuffled)"

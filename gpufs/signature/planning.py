@@ -50,6 +50,6 @@ def _check_size(plan: Plan) -> None:
         n_events = len(set(plan.units.of_sample[plan.outcome.event]))
         if n_events < FEWEST_EVENTS:
             raise InputError(
-                f"{plan.name} has the event in {counted(n_events, plan.unit_name)}, and a signature "
-                f"needs it in {FEWEST_EVENTS} or more."
+                f"{plan.name} has the event in {counted(n_events, plan.unit_name)}, and a "
+                f"signature needs it in {FEWEST_EVENTS} or more."
             )

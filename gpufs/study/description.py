@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import math
 import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from gpufs.core.outcome import OUTCOMES, Outcome
+from gpufs.core.outcome import OUTCOMES, Outcome, Survival
 from gpufs.data import Dataset
 from gpufs.metrics import metrics_of
 from gpufs.names import decoded
@@ -94,6 +95,17 @@ class Description:
     @property
     def stratum_sizes(self) -> np.ndarray:
         return np.array(list(self.classes.values()))
+
+    @property
+    def margin(self) -> float:
+        """About two standard errors of an R² or a concordance that is due to chance."""
+        if self.outcome_kind is not Survival:
+            return 4 / self.n_units  # the square of two standard errors of a correlation
+        return 2 / math.sqrt(12 * self.n_events * self.n_units / self.n_samples)
+
+    @property
+    def n_events(self) -> int:
+        return sum(size for name, size in self.classes.items() if name.endswith(" event"))
 
     @property
     def identity(self) -> list[Any]:

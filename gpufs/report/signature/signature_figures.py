@@ -19,17 +19,15 @@ EXTREME = 2  # standard deviations at which the heat map's colours end
 
 
 @style()
-def heat_map(expression: pd.DataFrame, genes: pd.DataFrame, classes: Sequence[str]) -> Figure:
-    """Each feature standardised, with the samples by class under a strip of their classes."""
-    of_sample = expression.groupby("sample", sort=False)["class"].first()
-    codes = pd.Series(pd.Index(classes).get_indexer(of_sample), of_sample.index)
-    codes = codes.sort_values(kind="stable")
+def heat_map(expression: pd.DataFrame, genes: pd.DataFrame, bands: pd.Series) -> Figure:
+    """Each feature standardised, under a strip of the samples' categories in `bands`."""
+    codes, classes = bands.cat.codes.sort_values(kind="stable"), bands.cat.categories
     values = expression.pivot(index="sample", columns="feature", values="value")
     values = values.loc[codes.index, genes["feature"]]
     z = (values - values.mean()) / values.std().replace(0, 1)
     keys = [Key(name, look(place) | NO_LINE) for place, name in enumerate(classes)]
     figure, axes = drawing.row_panel(
-        "Values in each sample, by class", "Standard deviations from the feature's mean",
+        f"Values in each sample, by {bands.name}", "Standard deviations from the feature's mean",
         ["", *genes["feature"], ""], keys=keys,
     )  # fmt: skip
     strip, scale_row = 0, len(genes) + 1
@@ -57,11 +55,10 @@ def _tiles(axes: Axes, z: Any, extent: tuple[float, float, float, float]) -> Non
 
 
 @style()
-def dot_plot(genes: pd.DataFrame, classes: Sequence[str]) -> Figure:
+def dot_plot(genes: pd.DataFrame, classes: Sequence[str], label: str) -> Figure:
     """The size of each effect. An infinite one lies at the edge."""
     _, largest = drawing.limits([0, *genes["effect_size"]], 1)
     rows = genes.assign(value=genes["effect_size"].fillna(0).clip(upper=largest))
-    label = "Effect, in standard deviations"
     figure, axes = class_dots("Effect and frequency", label, rows, classes, "halves")
     drawing.scale(axes, "x", (0, largest))
     return figure

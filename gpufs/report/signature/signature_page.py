@@ -1,32 +1,52 @@
 """The page of a signature."""
 
-from collections.abc import Sequence
-
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from gpufs.core.outcome import QUARTILES, Classes, Numbers
 from gpufs.phrases import counted
 from gpufs.report import formatting, provenance
 from gpufs.report.charts import curves, lines_by
 from gpufs.report.formatting import SIZE
+from gpufs.report.measures import Measure, sides_of
 from gpufs.report.page import Gallery, Listing, Page, Plot, Section
+from gpufs.report.signature.score_sections import accuracy_section, added_value_section, validation_section
 from gpufs.report.signature.signature_figures import bars, dot_plot, heat_map, null_histogram
 from gpufs.report.signature.signature_text import FDR, findings, gene_cells, summary_of
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary, best_scores
+from gpufs.signature.verdict import rule_in_words
+from gpufs.study.description import Description
 
 N_DRAWN = 50  # genes
+EFFECTS = {  # by the kind of outcome: the label of its axis, and its meaning
+    "classes": (
+        "Effect, in standard deviations",
+        "The effect is the gap between the highest and the lowest class mean, in within-class "
+        "standard deviations.",
+    ),
+    "number": ("Size of the correlation", "The correlation is Pearson's, with the target."),
+    "survival": (
+        "Size of the log hazard ratio",
+        "The hazard ratio is for one standard deviation of the feature, in a model of it alone.",
+    ),
+}
+ON_PRESENCE = (
+    " A feature that is higher by presence is missing from some classes more than from others. "
+    "Its gaps count as low values, in its effect too."
+)
 
 
 def page(tables: Tables, record: Record) -> Page:
     summary, data = summary_of(record), record.datasets[0]
-    classes = formatting.joined(f"{name} ({n})" for name, n in data.classes.items())
-    sections = [_genes(tables, summary), _accuracy(summary), _size(tables, record)]
+    sections = [_genes(tables, summary, data), accuracy_section(tables, summary)]
+    sections += [*added_value_section(summary, data.covariates), _size(tables, record)]
     if summary.p_value:
         sections.append(_test(tables, summary))
     if summary.validation:
-        sections.append(_validation(tables.validation, summary))
+        sections.append(validation_section(tables, summary))
     sections += [
         *provenance.warnings_section(record),
         Section("methods", "Methods", summary.methods),
@@ -34,18 +54,24 @@ def page(tables: Tables, record: Record) -> Page:
     ]
     return Page(
         f"{record.options.name}: {data.name}",
-        f"{data.n_samples} samples and {data.n_features} features; classes {classes}.",
+        f"{data.n_samples} samples and {data.n_features} features; {_outcome(data)}.",
         [*findings(tables, record), *provenance.notice(record)],
         sections,
     )
 
 
-def _genes(tables: Tables, summary: Summary) -> Section:
-    genes, classes = tables.signature, summary.classes
+def _outcome(data: Description) -> str:
+    if data.outcome_kind is Classes:
+        return "classes " + formatting.joined(f"{name} ({n})" for name, n in data.classes.items())
+    return counted(data.n_events, "event") if data.n_events else data.outcome_kind.noun
+
+
+def _genes(tables: Tables, summary: Summary, data: Description) -> Section:
+    genes, (label, meaning) = tables.signature, EFFECTS[data.outcome]
     drawn = genes.head(N_DRAWN)
     plots = [
-        Plot(("heat_map",), heat_map(tables.expression, drawn, classes)),
-        Plot(("dot_plot",), dot_plot(drawn, classes)),
+        Plot(("heat_map",), heat_map(tables.expression, drawn, _bands(tables, data))),
+        Plot(("dot_plot",), dot_plot(drawn, sides_of(data), label)),
     ]
     table = Listing(gene_cells(genes), "The list", folded=len(genes) > 20, labels=2)
     first = f" The figures show the first {N_DRAWN}." if len(genes) > N_DRAWN else ""
@@ -57,53 +83,42 @@ def _genes(tables: Tables, summary: Summary) -> Section:
         help=[
             "The heat map and the effects flatter the list, since it was chosen on these very "
             "samples: even noise shows a pattern. Trust the verdict and the q values instead.",
-            "The effect is the gap between the highest and the lowest class mean, in within-class "
-            "standard deviations. Frequency is the share of random half-samples that select the "
+            f"{meaning} Frequency is the share of random half-samples that select the "
             "feature too. A feature with a low one could as well be another.",
-            "Measured is the number of samples that have a value. A feature that is higher by "
-            "presence is missing from some classes more than from others. Its gaps count as low "
-            "values, in its effect too.",
+            "Measured is the number of samples that have a value." + ON_PRESENCE * bool(summary.classes),
             f"Among the features with q under {FDR}, about {FDR:.0%} at most are expected to be "
-            "unrelated to the classes. The list is the shortest that classifies well, not a list "
+            "unrelated to the outcome. The list is a short one that predicts well, not a list "
             "of everything that differs.",
         ],
     )
 
 
-def _confusion(matrix: Sequence[Sequence[float]], classes: list[str], title: str) -> Listing:
-    cells = pd.DataFrame(matrix, columns=[f"Called {name}" for name in classes]).map(
-        formatting.size
-    )
-    cells.insert(0, "True class", classes)
-    return Listing(cells, title)
-
-
-def _accuracy(summary: Summary) -> Section:
-    title = "Samples, as a mean over the repeats"
-    return Section(
-        "accuracy",
-        "Accuracy",
-        "Each sample was classified by a model that had not seen it, with the selector, the size "
-        "and the features all chosen without it. predictions.csv has every call, with its scores.",
-        [_confusion(summary.confusion_matrix, summary.classes, title)],
-        help=[
-            "Balanced accuracy is the mean of the classes' own accuracies, so a large class can't "
-            "carry it. It estimates what the whole procedure achieves on new samples like these.",
-            "The interval is approximate, and wide on purpose. It counts patients, not samples.",
-        ],
-    )
+def _bands(tables: Tables, data: Description) -> pd.Series:
+    """Each sample's band of the heat map, in the order in which they are drawn."""
+    samples = tables.expression.groupby("sample", sort=False).first()
+    if "target" in samples:
+        samples = samples.sort_values("target", kind="stable")
+        bands = np.array(QUARTILES)[Numbers.of(samples["target"]).strata]
+        return pd.Series(pd.Categorical(bands, QUARTILES), samples.index, name="target")
+    if "time" in samples:
+        samples = samples.sort_values("time", kind="stable")
+        bands = pd.Categorical.from_codes((~samples["event"]).astype(int), ["event", "censored"])
+        return pd.Series(bands, samples.index, name="event and time")
+    return samples["class"].astype(pd.CategoricalDtype(list(data.classes)))
 
 
 def _candidates(accuracy: pd.DataFrame, record: Record) -> Figure:
     classifier = record.options.classifiers[0]
     rows = accuracy[~accuracy["optimistic"] & (accuracy["classifier"] == classifier)]
+    measure = Measure(summary_of(record).metric)
     pairs = zip(rows["selector"], rows["bags"], strict=True)
     rows = rows.assign(
         variant=[formatting.titled(record, selector, bags) for selector, bags in pairs],
-        value=100 * (rows["balanced_accuracy"] - rows["balanced_accuracy"].max()),
+        value=measure.factor * (rows["score"] - rows["score"].max()),
     )
     series = lines_by(rows, "variant", str)
-    return curves("The candidates' balanced accuracy", SIZE, "Points, relative to the best", series)
+    label = "Points, relative to the best" if measure.in_percent else "Relative to the best"
+    return curves(f"The candidates' {measure.noun}", SIZE, label, series)
 
 
 def _size(tables: Tables, record: Record) -> Section:
@@ -115,8 +130,7 @@ def _size(tables: Tables, record: Record) -> Section:
     return Section(
         "size",
         "How many features",
-        "The shortest list within one standard error of the best was kept, from the steadier "
-        "selector among equals.",
+        f"{rule_in_words(record.datasets[0])}.",
         [Gallery(plots)],
         help=[
             "The best candidate's own score is optimistic, so only the gaps are drawn. If the "
@@ -135,22 +149,4 @@ def _test(tables: Tables, summary: Summary) -> Section:
         "Among perfect scores, the mean over all the candidates decides.",
         [Gallery([Plot(("permutations",), null_histogram(best[0], best[1:]))])],
         help=["The score is the best of many tries, so it is a test statistic, not an accuracy."],
-    )
-
-
-def _validation(table: pd.DataFrame, summary: Summary) -> Section:
-    found = summary.validation
-    cells = table[["sample", "class", "predicted"]].rename(columns=str.capitalize)
-    content = [Listing(cells, "Each sample", folded=True, labels=3)]
-    if found and found.confusion_matrix:
-        content.insert(0, _confusion(found.confusion_matrix, summary.classes, "Samples"))
-    applied = "applied as it is to the other cohort."
-    if found and found.aligned:
-        applied += " That came on another scale, so it was first aligned, without its labels."
-    return Section(
-        "validation",
-        "Validation",
-        f"The model was fitted on all the samples, and {applied}",
-        content,
-        help=["The interval takes the cohort's samples to be independent of each other."],
     )

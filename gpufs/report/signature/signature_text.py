@@ -7,15 +7,22 @@ import pandas as pd
 from gpufs.phrases import counted
 from gpufs.report import formatting, short_forms
 from gpufs.report.formatting import number, percent
+from gpufs.report.measures import Measure
 from gpufs.report.page import Finding
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary
+from gpufs.signature.nested.added_value import AddedValue
 from gpufs.signature.validation_summary import ValidationSummary
 from gpufs.signature.verdict import shuffled_where
 
 N_PRINTED = 10  # genes
 FDR = 0.1
+EFFECT_COLUMNS = {  # a list shows the first that it has
+    "hazard_ratio": "Hazard ratio (per deviation)",
+    "correlation": "Correlation",
+    "effect_size": "Effect (deviations)",
+}
 
 
 def summary_of(record: Record) -> Summary:
@@ -46,19 +53,22 @@ def findings(tables: Tables, record: Record) -> list[Finding]:
         Finding("Accuracy", _accuracy(record), "accuracy"),
         Finding("Stability", _stability(summary), "genes"),
     ]
+    if summary.added_value:
+        made.insert(3, Finding("Added value", _added_value(summary.added_value, record), "added"))
     if summary.validation:
         place = 1 if summary.validation.caution else len(made)  # the verdict ends on the caution
-        made.insert(place, Finding("Validation", _validation(summary.validation), "validation"))
+        made.insert(place, Finding("Validation", _validation(summary.validation, summary.metric), "validation"))
     return made
 
 
 def gene_cells(genes: pd.DataFrame) -> pd.DataFrame:
+    effect = next(name for name in EFFECT_COLUMNS if name in genes)
     cells = pd.DataFrame(
         {
             "Feature": genes["feature"],
             "Higher in": genes["higher_in"].astype(str),
             "Rank": genes["rank"].map(str),
-            "Effect (deviations)": genes["effect_size"].map(number),
+            EFFECT_COLUMNS[effect]: genes[effect].map(number),
             "Frequency (in halves)": genes["frequency"].map(lambda share: percent(share, 0)),
             "q": genes["q_value"].map(lambda q: formatting.ABSENT if pd.isna(q) else f"{q:.2g}"),
         }
@@ -81,14 +91,33 @@ def _genes(genes: pd.DataFrame, record: Record) -> str:
 
 
 def _accuracy(record: Record) -> str:
-    summary = summary_of(record)
-    where = shuffled_where(record.datasets[0])
-    chance = f"Shuffling {where}" if where else "Chance"
-    score = _with_interval(summary.score, summary.interval)
-    auc = math.nan if summary.auc is None else summary.auc
+    summary, data = summary_of(record), record.datasets[0]
+    measure = Measure(summary.metric)
+    score = f"{measure.title} {measure.with_interval(summary.score, summary.interval)}"
+    chance = "Chance gives"
+    if summary.classes:
+        second = f"AUC {number(math.nan if summary.auc is None else summary.auc)}"
+        chance = f"Shuffling {where} gives" if (where := shuffled_where(data)) else chance
+    else:
+        other = Measure(data.outcome_kind.metrics[1])
+        second = f"{other.noun} {other.worded(getattr(summary, other.name))}"
+        if summary.added_value:
+            score, chance = f"{score} with the covariates", "They alone give"
+    baseline = measure.worded(summary.baseline)
+    return f"{score}, by nested cross-validation; {second}. {chance} {baseline}."
+
+
+def gain_of(added: AddedValue, measure: Measure) -> str:
+    low, high = (measure.change(bound).removesuffix(" points") for bound in added.interval)
+    return f"{measure.change(added.gain)} (about 95% interval {low} to {high})"
+
+
+def _added_value(added: AddedValue, record: Record) -> str:
+    measure, names = Measure(summary_of(record).metric), record.datasets[0].covariates
+    alone, features, both = map(measure.worded, (added.covariates, added.features, added.both))
     return (
-        f"Balanced accuracy {score}, by nested cross-validation; AUC "
-        f"{number(auc)}. {chance} gives {percent(summary.baseline)}."
+        f"{measure.title} is {alone} for {formatting.joined(names)} alone, {features} for the "
+        f"features alone and {both} for both: a gain of {gain_of(added, measure)}."
     )
 
 
@@ -100,19 +129,19 @@ def _stability(summary: Summary) -> str:
     )
 
 
-def _validation(found: ValidationSummary) -> str:
-    text = f"{counted(found.n_samples, 'sample')} classified; see validation.csv."
+def _validation(found: ValidationSummary, metric: str) -> str:
+    measure = Measure(metric)
+    done = "classified" if measure.in_percent else "predicted"
+    text = f"{counted(found.n_samples, 'sample')} {done}; see validation.csv."
     if found.aligned:
         text += " They came on another scale, and were aligned to the training samples."
-    if found.accuracy is not None and found.balanced_accuracy is not None and found.interval:
-        text += f" On the {found.n_labelled} with labels, accuracy is "
-        balanced = _with_interval(found.balanced_accuracy, found.interval)
-        text += f"{percent(found.accuracy)} and balanced accuracy {balanced}."
+    if found.score is not None and found.interval:
+        score = measure.with_interval(found.score, found.interval)
+        if found.accuracy is None:
+            text += f" On the {found.n_labelled} with a known outcome, {measure.noun} is {score}."
+        else:
+            text += f" On the {found.n_labelled} with labels, accuracy is "
+            text += f"{percent(found.accuracy)} and balanced accuracy {score}."
     if found.n_in_training:
         text += f" Not scored: {found.n_in_training} that are among the training samples."
     return text
-
-
-def _with_interval(score: float, interval: list[float]) -> str:
-    low, high = (percent(bound, 0) for bound in interval)
-    return f"{percent(score)} (about 95% interval {low} to {high})"

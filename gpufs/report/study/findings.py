@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gpufs.phrases import counted
-from gpufs.report.formatting import OPTIMISTIC, bagged, joined, number, percent, points
+from gpufs.report.formatting import OPTIMISTIC, bagged, joined, number, percent
 from gpufs.report.page import Finding
 from gpufs.report.study.outline import Outline
 
@@ -15,7 +15,7 @@ NEAR_NULL = 0.1
 
 def findings(study: Outline) -> list[Finding]:
     made = [
-        Finding("Accuracy", _accuracy(study), "accuracy"),
+        Finding(study.measure.title, _accuracy(study), "accuracy"),
         Finding("Stability", _stability(study), "stability"),
         Finding("Selection bias", _gap(study), "gap"),
         Finding("Bagging", _bagging(study), "bagging"),
@@ -39,25 +39,27 @@ def _by_dataset(values: pd.Series, worded: dict[str, str]) -> str:
 def _accuracy(study: Outline) -> str:
     if not study.classifiers:
         return ""
-    accuracy = study.means["accuracy"]
+    measure = study.measure
+    accuracy = study.means[measure.name]
     worded = {
-        name: f"{percent(accuracy[name], 0)} on {name} "
-        f"(guessing: {percent(study.baseline(name), 0)})"
+        name: f"{measure.worded(accuracy[name], 0)} on {name} "
+        f"(guessing: {measure.worded(study.baseline(name), 0)})"
         for name in study.datasets
     }
     listed = _by_dataset(accuracy, worded)
     if study.protocol == "part":
-        text = f"Held-out accuracy is {listed}."
+        text = f"Held-out {measure.noun} is {listed}."
     else:
         text = (
-            f"Accuracy under {OPTIMISTIC} is {listed}. The features were chosen with the test rows "
+            f"{measure.title} under {OPTIMISTIC} is {listed}. The features were chosen with the test rows "
             "in view, so new samples would score less: run protocols=[part] for a fair figure."
         )
     if weak := [name for name in study.datasets if not study.beats_guessing(name)]:
-        text += f" On {joined(weak)} that is not clearly better than guessing the largest class."
+        guess = "guessing the largest class" if measure.in_percent else "guessing"
+        text += f" On {joined(weak)} that is not clearly better than {guess}."
     selectors, classifiers = (
         study.title(names[0]) if len(names) == 1 else counted(len(names), noun)
-        for names, noun in ((study.selectors, "selector"), (study.classifiers, "classifier"))
+        for names, noun in ((study.selectors, "selector"), (study.classifiers, study.model_noun))
     )
     several = len(study.selectors) > 1 or len(study.classifiers) > 1
     mean = "the mean, not the best, " if several else ""
@@ -97,10 +99,10 @@ def _gap(study: Outline) -> str:
     if not study.has_gap:
         return ""
     gap = study.means["gap"]
-    worded = {name: f"{points(gap[name])} points on {name}" for name in study.datasets}
+    worded = {name: f"{study.measure.change(gap[name])} on {name}" for name in study.datasets}
     return (
         f"{OPTIMISTIC} selects once on all rows, not inside each fold. Its effect on the apparent "
-        f"accuracy is {_by_dataset(gap, worded)}."
+        f"{study.measure.noun} is {_by_dataset(gap, worded)}."
     )
 
 
@@ -126,9 +128,10 @@ def _bagging(study: Outline) -> str:
         f"With {bagged(most)}, lists are steadier {joined(map(tally, others))}."
     )
     if study.classifiers:
-        change = by_bags["accuracy"][most] - by_bags["accuracy"][others[0]]
+        scores = by_bags[study.measure.name]
+        change = study.measure.change(scores[most] - scores[others[0]])
         text += (
-            f" {study.accuracy_label} differs by {points(change)} points from that with "
+            f" {study.accuracy_label} differs by {change} from that with "
             f"{bagged(others[0])}."
         )
     return text
@@ -142,7 +145,7 @@ def _features(study: Outline) -> str:
     )
     text = f"Selected most often: {'; '.join(leaders)}."
     if study.classifiers and not all(study.beats_guessing(name) for name in study.datasets):
-        text += " Where accuracy is near guessing, such a list may be chance alone."
+        text += f" Where {study.measure.noun} is near guessing, such a list may be chance alone."
     return text
 
 

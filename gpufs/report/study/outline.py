@@ -4,8 +4,10 @@ from functools import cached_property
 
 import pandas as pd
 
+from gpufs.core.outcome import Classes, Outcome
 from gpufs.metrics.classification import Accuracy
 from gpufs.report import formatting
+from gpufs.report.measures import Measure
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.study.summary import VARIANT, at_usual_size, in_folds, sizes_tried, usual_size
@@ -26,6 +28,8 @@ class Outline:
         self.accuracy, self.stability = tables.accuracy, tables.stability
         present = set(self.stability["dataset"])
         self.datasets = {data.name: data for data in record.datasets if data.name in present}
+        self.kind = record.datasets[0].outcome_kind
+        self.measure, self.second = map(Measure, self.kind.metrics)
         self.selectors = list(self.settings.selectors)
         self.classifiers: list[str] = self.settings.classifiers
         self.bags: list[int] = sorted(self.settings.bags)
@@ -39,12 +43,17 @@ class Outline:
         return formatting.titled(self.record, method, bags)
 
     def baseline(self, dataset: str) -> float:
-        """The accuracy of always guessing the largest class."""
-        return Accuracy().of_guessing(self.datasets[dataset].stratum_sizes)
+        """The score without features: for classes, that of always guessing the largest."""
+        data = self.datasets[dataset]
+        if self.kind is Classes:
+            return Accuracy().of_guessing(data.stratum_sizes)
+        return data.chance[self.measure.name]
 
     def beats_guessing(self, dataset: str) -> bool:
-        data, accuracy = self.datasets[dataset], self.means["accuracy"][dataset]
+        data, accuracy = self.datasets[dataset], self.means[self.measure.name][dataset]
         n_units = data.n_units or data.n_groups or data.n_samples
+        if self.kind is not Classes:
+            return bool(accuracy > self.baseline(dataset) + data.margin)
         return Accuracy().beats_chance(accuracy, data.stratum_sizes, n_units)
 
     def quoted(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -54,7 +63,8 @@ class Outline:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """At the quoted size, one row for each dataset, selector, bags and classifier."""
-        return by_protocol(self.quoted(self.accuracy), self.protocol, [*VARIANT, "classifier"])
+        keys = [*VARIANT, "classifier"]
+        return by_protocol(self.quoted(self.accuracy), self.protocol, keys, self.kind)
 
     @cached_property
     def variants(self) -> pd.DataFrame:
@@ -81,7 +91,14 @@ class Outline:
 
     @property
     def accuracy_label(self) -> str:
-        return "Accuracy" if self.protocol == "part" else f"Accuracy, {formatting.OPTIMISTIC}"
+        return self.label(self.measure)
+
+    def label(self, measure: Measure) -> str:
+        return measure.title + f", {formatting.OPTIMISTIC}" * (self.protocol != "part")
+
+    @property
+    def model_noun(self) -> str:
+        return "classifier" if self.kind is Classes else "model"
 
     @cached_property
     def quoted_sizes(self) -> str:
@@ -100,13 +117,13 @@ class Outline:
         return self.quoted_sizes + bags
 
 
-def by_protocol(accuracy: pd.DataFrame, protocol: str, keys: list[str]) -> pd.DataFrame:
+def by_protocol(accuracy: pd.DataFrame, protocol: str, keys: list[str], kind: type[Outcome] = Classes) -> pd.DataFrame:
     """The rows of `protocol`, with the accuracy under ALL and its `gap` over them beside each."""
     own = accuracy.loc[accuracy["protocol"] == protocol]
-    own = own[[*keys, "size", "accuracy", "balanced_accuracy"]]
-    optimistic = accuracy.loc[accuracy["protocol"] == "all", [*keys, "accuracy"]]
-    both = own.merge(optimistic.rename(columns={"accuracy": "optimistic"}), "left", on=keys)
-    return both.assign(gap=both["optimistic"] - both["accuracy"])
+    own, metric = own[[*keys, "size", *kind.metrics]], kind.metrics[0]
+    optimistic = accuracy.loc[accuracy["protocol"] == "all", [*keys, metric]]
+    both = own.merge(optimistic.rename(columns={metric: "optimistic"}), "left", on=keys)
+    return both.assign(gap=both["optimistic"] - both[metric])
 
 
 def _top(chosen: pd.DataFrame) -> pd.DataFrame:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gpufs.report import formatting, short_forms
-from gpufs.report.formatting import OPTIMISTIC, STABILITY, percent, stability_cells
+from gpufs.report.formatting import OPTIMISTIC, STABILITY, stability_cells
 from gpufs.report.page import MOST_ROWS
 from gpufs.report.study.findings import findings, terminal_notes
 from gpufs.report.study.outline import Outline
@@ -29,14 +29,14 @@ def notebook(tables: Tables, record: Record) -> str:
 def _cells(study: Outline, rows: pd.DataFrame, full: bool) -> pd.DataFrame:
     """The worded values of `Outline.summary`, or of its means."""
     columns = {"Features": rows["size"].map(formatting.size)}
+    measure, second = study.measure, study.second
     if study.classifiers:
-        columns[study.accuracy_label] = rows["accuracy"].map(percent)
-        columns["Guessing"] = rows["dataset"].map(study.baseline).map(percent)
+        columns[study.accuracy_label] = rows[measure.name].map(measure.worded)
+        columns["Guessing"] = rows["dataset"].map(study.baseline).map(measure.worded)
         if full:
-            balanced = study.accuracy_label.replace("Accuracy", "Balanced accuracy")
-            columns[balanced] = rows["balanced_accuracy"].map(percent)
+            columns[study.label(second)] = rows[second.name].map(second.worded)
     if study.has_gap:
-        columns[OPTIMISTIC] = rows["optimistic"].map(percent)
+        columns[OPTIMISTIC] = rows["optimistic"].map(measure.worded)
     columns[STABILITY] = stability_cells(rows)
     if full:
         columns["Scored zero"] = rows["zero_scored"].map(formatting.size)
@@ -55,5 +55,6 @@ def by_dataset(study: Outline, full: bool = True) -> pd.DataFrame:
 
 
 def scope(study: Outline) -> str:
-    over = f"; accuracy is the mean of {formatting.joined(map(study.title, study.classifiers))}"
+    models = formatting.joined(map(study.title, study.classifiers))
+    over = f"; {study.measure.noun} is the mean of {models}"
     return f"Results {study.quoted_at}{over if len(study.classifiers) > 1 else ''}."

@@ -7,13 +7,14 @@ from matplotlib.figure import Figure
 from gpufs.report import drawing, formatting
 from gpufs.report.charts import class_dots, segments
 from gpufs.report.drawing import SOFT
+from gpufs.report.measures import sides_of
 from gpufs.report.page import Listing, Plot, Section, first_open
 from gpufs.report.study.outline import Outline
 
 
 def features_section(study: Outline) -> Section:
     plots = [
-        Plot(("features", name), _ranks(name, top, list(study.datasets[name].classes)))
+        Plot(("features", name), _ranks(name, top, sides_of(study.datasets[name])))
         for name, top in study.top_features.items()
     ]
     cells = pd.concat([_frequencies(study, name) for name in study.datasets])
@@ -30,8 +31,8 @@ def features_section(study: Outline) -> Section:
         [*first_open(plots), table],
         help=[
             "Rank 1 is a list's best feature. The bar runs from the 10th to the 90th percentile of "
-            "the rank, over the lists that hold the feature. The colour names the class with the "
-            "highest mean; a categorical feature has none, and is hollow.",
+            "the rank, over the lists that hold the feature. The colour says where the feature is "
+            "highest; a categorical feature has none, and is hollow.",
             "Being selected often is not a test of significance. Folds share most of their rows, "
             "so even on noise some features are in every list. features.csv has all of them.",
         ],

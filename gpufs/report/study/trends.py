@@ -12,7 +12,7 @@ from gpufs.report import formatting
 from gpufs.report.charts import Level, Series, curves, dots, lines_by
 from gpufs.report.drawing import limits, look
 from gpufs.report.formatting import (
-    GAP,
+    DIFFERENCE,
     JACCARD,
     OPTIMISTIC,
     SHUFFLED,
@@ -20,21 +20,25 @@ from gpufs.report.formatting import (
     STABILITY,
     stability_cells,
 )
+from gpufs.report.measures import MEANINGS
 from gpufs.report.page import Gallery, Listing, Plot, Section, first_open
 from gpufs.report.study.findings import SAME_STABILITY
 from gpufs.report.study.outline import Outline, by_protocol
 from gpufs.study.summary import VARIANT
 
 Plots = Iterator[tuple[int, Plot]]  # each with its number of bags
+ON_THE_LINE = "The dotted line is what always guessing the largest class scores."
 
 
 def accuracy_section(study: Outline) -> list[Section]:
     if not study.classifiers:
         return []
-    rows = study.accuracy[study.accuracy["protocol"] == study.protocol]
+    rows, measure = study.accuracy[study.accuracy["protocol"] == study.protocol], study.measure
+    values = measure.factor * rows[measure.name]
     if study.protocol == "part":
         description = (
-            "Each sample is classified by a model that never saw it, on features that were "
+            f"Each sample is {'classified' if measure.in_percent else 'predicted'} by a model that "
+            "never saw it, on features that were "
             "selected without it (the PART protocol)."
         )
     else:
@@ -42,24 +46,24 @@ def accuracy_section(study: Outline) -> list[Section]:
     return [
         Section(
             "accuracy",
-            "Accuracy",
+            measure.title,
             description + _points_note(study),
-            _galleries(study, rows.assign(value=100 * rows["accuracy"]), _accuracy_plots),
+            _galleries(study, rows.assign(value=values), _accuracy_plots),
             help=[
                 "Look for the k at which a curve levels off, not for its peak. The peak is the "
-                "best of many tries, so new samples would likely score less. With n samples, each "
-                "is worth 100 / n points.",
-                "The dotted line is what always guessing the largest class scores. Every value is "
-                "in accuracy.csv, with the balanced accuracy.",
+                "best of many tries, so new samples would likely score less."
+                + " With n samples, each is worth 100 / n points." * measure.in_percent,
+                f"{MEANINGS.get(measure.name, ON_THE_LINE)} Every value is in accuracy.csv, with "
+                f"the {study.second.noun}.",
             ],
         )
     ]
 
 
 def _accuracy_plots(study: Outline, dataset: str, own: pd.DataFrame) -> Plots:
-    label = f"{study.accuracy_label}, %"
-    level = Level(100 * study.baseline(dataset), "Guessing")
-    span = limits([own["value"].min(), own["value"].max(), level.value], 10, most=100)
+    label = study.measure.label(study.accuracy_label)
+    level = Level(study.measure.factor * study.baseline(dataset), "Guessing")
+    span = study.measure.span([own["value"].min(), own["value"].max(), level.value])
     if len(study.sizes[dataset]) < 2:
         names, series = _variant_rows(study, own)
         figure = dots(dataset, label, names, series, span=span, level=level)
@@ -121,15 +125,16 @@ def gap_section(study: Outline) -> list[Section]:
     if not study.has_gap:
         return []
     rows = study.accuracy[study.accuracy["bags"] == study.bags[0]]
-    rows = by_protocol(rows, "part", [*VARIANT, "classifier", "k"])
+    rows = by_protocol(rows, "part", [*VARIANT, "classifier", "k"], study.kind)
+    measure = study.measure
     return [
         Section(
             "gap",
             "Selection bias",
-            f"Accuracy under {OPTIMISTIC} minus accuracy under PART, with "
+            f"{measure.title} under {OPTIMISTIC} minus {measure.noun} under PART, with "
             f"{formatting.bagged(study.bags[0])}."
-            + (" Curves are means over the classifiers." if study.has_curves else ""),
-            _galleries(study, rows.assign(value=100 * rows["gap"]), _gap_plots),
+            + (f" Curves are means over the {study.model_noun}s." if study.has_curves else ""),
+            _galleries(study, rows.assign(value=measure.factor * rows["gap"]), _gap_plots),
             help=[
                 f"{OPTIMISTIC} selects features once, on every row, and only then cross-validates "
                 "the classifier. The test rows have helped to choose the features, so its accuracy "
@@ -142,15 +147,18 @@ def gap_section(study: Outline) -> list[Section]:
 
 
 def _gap_plots(study: Outline, dataset: str, own: pd.DataFrame) -> Plots:
+    measure, least_span = study.measure, study.measure.factor / 50
     if len(study.sizes[dataset]) < 2:
-        span = limits([0, own["value"].min(), own["value"].max()], 2)
-        figure = dots(dataset, GAP, *_variant_rows(study, own), span=span, level=Level(0))
+        span = limits([0, own["value"].min(), own["value"].max()], least_span)
+        label = measure.gap_label(DIFFERENCE)
+        figure = dots(dataset, label, *_variant_rows(study, own), span=span, level=Level(0))
     else:
         means = own.groupby(["selector", "k"], sort=False)[["size", "value"]].mean()
         series = lines_by(means.reset_index(), "selector", study.title)
-        span = limits([0, means["value"].min(), means["value"].max()], 2)
+        span = limits([0, means["value"].min(), means["value"].max()], least_span)
         title = f"{dataset}: {OPTIMISTIC} minus PART"
-        figure = curves(title, SIZE, "Accuracy, points", series, span=span, level=Level(0))
+        label = measure.gap_label(measure.title)
+        figure = curves(title, SIZE, label, series, span=span, level=Level(0))
     yield study.bags[0], Plot(("gap", dataset), figure)
 
 
@@ -165,13 +173,13 @@ def bagging_section(study: Outline) -> list[Section]:
     worded = {STABILITY: {label: list(stability_cells(rows)) for label, rows in by_bags.items()}}
     if study.classifiers:
         worded[study.accuracy_label] = {
-            label: list(rows["accuracy"].map(formatting.percent)) for label, rows in by_bags.items()
+            label: list(rows[study.measure.name].map(study.measure.worded)) for label, rows in by_bags.items()
         }
     return [
         Section(
             "bagging",
             "Bagging",
-            f"Means over the sets and classifiers, {study.quoted_sizes}.",
+            f"Means over the sets and {study.model_noun}s, {study.quoted_sizes}.",
             [Listing(pd.DataFrame(names | columns), title) for title, columns in worded.items()],
             help=[
                 "A bag is a random draw from the training rows. With several bags, the selector "

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from gpufs.report import formatting
+from gpufs.report.measures import Measure
 from gpufs.runs.record import Record, SweepRecord
 from gpufs.runs.tables import Tables
 from gpufs.study.summary import USUAL_SIZE
@@ -15,14 +16,21 @@ def sweep_of(record: Record) -> SweepRecord:
     return record.sweep
 
 
+def measure_of(rows: pd.DataFrame) -> Measure:
+    """What the `accuracy` of these rows holds."""
+    return Measure(rows["measure"].iloc[0])
+
+
 def compared(tables: Tables, record: Record) -> pd.DataFrame:
     """Stability beside accuracy, which is PART's wherever a job has it; not for signatures.
 
-    `variant` names a row's selector, and `setting` its job.
+    `variant` names a row's selector, and `setting` its job. For other outcomes than classes,
+    `accuracy` holds their own metric; if the jobs' kinds differ, it is that of the first.
     """
     if not tables:
         return pd.DataFrame()
-    accuracy = tables.accuracy
+    measure = Measure.of_study(Measure(tables.accuracy["metric"].iloc[0]).kind)
+    accuracy = tables.accuracy.assign(accuracy=tables.accuracy[measure.name])
     has_part = (~accuracy["optimistic"]).groupby(accuracy["job"]).transform("any")
     scores = accuracy[~accuracy["optimistic"] | ~has_part].groupby([*ROW, "k"], sort=False)
     rows = tables.stability.join(scores[["accuracy", "optimistic"]].mean(), on=[*ROW, "k"])
@@ -31,7 +39,7 @@ def compared(tables: Tables, record: Record) -> pd.DataFrame:
     if rows.empty:
         return rows
     return rows.assign(
-        dataset=_datasets(rows), variant=_variants(rows, record), setting=_settings(rows, record)
+        measure=measure.name, dataset=_datasets(rows), variant=_variants(rows, record), setting=_settings(rows, record)
     )
 
 

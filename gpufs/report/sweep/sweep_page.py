@@ -8,11 +8,11 @@ import pandas as pd
 from gpufs.phrases import counted
 from gpufs.report import formatting, provenance
 from gpufs.report.charts import Series, curves, dots, lines_by
-from gpufs.report.drawing import limits, look
+from gpufs.report.drawing import look
 from gpufs.report.formatting import JACCARD, SHUFFLED, SIZE
 from gpufs.report.page import MOST_ROWS, Finding, Listing, Page, Plot, Section, first_open
 from gpufs.report.sweep import sweep_text
-from gpufs.report.sweep.job_rows import compared, quoted, sweep_of
+from gpufs.report.sweep.job_rows import compared, measure_of, quoted, sweep_of
 from gpufs.runs.record import FINISHED, Record
 from gpufs.runs.tables import Tables
 
@@ -70,13 +70,14 @@ def _comparison(rows: pd.DataFrame) -> Section:
 def _dot_plots(dataset: str, rows: pd.DataFrame) -> Iterator[Plot]:
     """A row for each selector, and a dot for each setting."""
     variants, accuracy, stability = list(rows["variant"].unique()), [], []
+    measure = measure_of(rows)
     for place, (setting, own) in enumerate(rows.groupby("setting", sort=False)):
         means = own.groupby("variant").mean(numeric_only=True).reindex(variants)
-        accuracy.append(Series(str(setting), look(place), 100 * means["accuracy"]))
+        accuracy.append(Series(str(setting), look(place), measure.factor * means["accuracy"]))
         stability.append(Series(str(setting), look(place), means["jaccard"], means["jaccard_null"]))
     if rows["accuracy"].notna().any():
-        span = limits(100 * rows["accuracy"], 10, most=100)
-        figure = dots(dataset, "Accuracy, %", variants, accuracy, span=span)
+        span = measure.span(measure.factor * rows["accuracy"])
+        figure = dots(dataset, measure.label(), variants, accuracy, span=span)
         yield Plot(("accuracy", dataset), figure)
     figure = dots(dataset, JACCARD, variants, stability, span=(0, 1), companion=SHUFFLED)
     yield Plot(("stability", dataset), figure)
@@ -84,14 +85,15 @@ def _dot_plots(dataset: str, rows: pd.DataFrame) -> Iterator[Plot]:
 
 def _curves(rows: pd.DataFrame) -> list[Section]:
     """For the plainest variants, lest a large sweep draw hundreds of figures."""
-    fewest = rows.groupby("job")["bags"].transform("min")
+    fewest, measure = rows.groupby("job")["bags"].transform("min"), measure_of(rows)
     rows = rows[(rows["bags"] == fewest) & rows["accuracy"].notna()]
     plots: list[Plot] = []
     for (dataset, variant), own in rows.groupby(["dataset", "variant"], sort=False):
         if own.groupby("job").size().max() > 1 and len(plots) < MOST_ROWS:
-            series = lines_by(own.assign(value=100 * own["accuracy"]), "setting", str)
-            span = limits(100 * own["accuracy"], 10, most=100)
-            figure = curves(f"{dataset}: {variant}", SIZE, "Accuracy, %", series, span=span)
+            values = measure.factor * own["accuracy"]
+            series, span = lines_by(own.assign(value=values), "setting", str), measure.span(values)
+            figure = curves(f"{dataset}: {variant}", SIZE, measure.label(), series, span=span)
             plots.append(Plot(("accuracy", dataset, variant), figure))
     description = "The mean over the classifiers. Every value is in accuracy.csv."
-    return [Section("sizes", "Accuracy against k", description, first_open(plots))] if plots else []
+    title = f"{measure.title} against k"
+    return [Section("sizes", title, description, first_open(plots))] if plots else []

@@ -6,9 +6,10 @@ import pandas as pd
 
 from gpufs.report import formatting
 from gpufs.report.formatting import STABILITY, stability_cells
+from gpufs.report.measures import Measure
 from gpufs.report.page import MOST_ROWS, Finding
 from gpufs.report.short_forms import aligned, in_notebook, wrapped
-from gpufs.report.sweep.job_rows import compared, quoted, sweep_of
+from gpufs.report.sweep.job_rows import compared, measure_of, quoted, sweep_of
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.study.summary import USUAL_SIZE
@@ -44,10 +45,10 @@ def _short_tables(tables: Tables, record: Record) -> Iterator[tuple[pd.DataFrame
     if tables.answer is not None:
         yield answer_cells(tables.answer, record), 2, MANY_TRIES
     if len(rows := compared(tables, record)):
-        rows = quoted(rows)
+        rows, measure = quoted(rows), measure_of(rows)
         if len(rows) > MOST_ROWS:
             means = rows.groupby(["dataset", "setting"], sort=False).mean(numeric_only=True)
-            rows = means.reset_index().assign(variant="(mean)")
+            rows = means.reset_index().assign(variant="(mean)", measure=measure.name)
         yield cells(rows), 3, SCOPE
 
 
@@ -56,7 +57,8 @@ def cells(rows: pd.DataFrame) -> pd.DataFrame:
     cells = {title: rows[column] for title, column in names.items()}
     cells["Features"] = rows["size"].map(formatting.size)
     if rows["accuracy"].notna().any():
-        cells["Accuracy"] = rows["accuracy"].map(formatting.percent)
+        measure = measure_of(rows)
+        cells[measure.title] = rows["accuracy"].map(measure.worded)
     return pd.DataFrame(cells | {STABILITY: stability_cells(rows)})
 
 
@@ -71,10 +73,11 @@ def findings(rows: pd.DataFrame) -> list[Finding]:
     made = []
     if means["accuracy"].notna().all():
         low, high = means["accuracy"].idxmin(), means["accuracy"].idxmax()
-        values = means["accuracy"].map(formatting.percent)
-        text = f"Mean accuracy runs from {values[low]} ({low}) to {values[high]} ({high}). "
+        measure = measure_of(rows)
+        values = means["accuracy"].map(measure.worded)
+        text = f"Mean {measure.noun} runs from {values[low]} ({low}) to {values[high]} ({high}). "
         text += "The best of several tries is partly luck, so new samples would likely score less."
-        made.append(Finding("Accuracy", text, "comparison"))
+        made.append(Finding(measure.title, text, "comparison"))
     low, high = means["jaccard"].idxmin(), means["jaccard"].idxmax()
     values = stability_cells(means)
     text = f"Mean stability, with its shuffled-label level, runs from {values[low]} for {low} "
@@ -83,22 +86,26 @@ def findings(rows: pd.DataFrame) -> list[Finding]:
 
 def answer_cells(answers: pd.DataFrame, record: Record) -> pd.DataFrame:
     """Each job's signature, whose accuracy is nested, unlike its candidates'."""
-    validated = answers["validation_balanced_accuracy"]
+    measures = list(map(Measure, answers["metric"]))
+
+    def worded(scores: pd.Series, digits: int = 1) -> list[str]:
+        return [own.worded(score, digits) for own, score in zip(measures, scores, strict=True)]
+
+    validated = answers.filter(like="validation_").max(axis=1)
     variants = zip(answers["selector"], answers["bags"], strict=True)
-    bounds = zip(answers["interval_low"], answers["interval_high"], strict=True)
+    bounds = zip(worded(answers["interval_low"], 0), worded(answers["interval_high"], 0), strict=True)
+    title = " or ".join(dict.fromkeys(own.title for own in measures))
     return pd.DataFrame(
         {
             "Job": answers["job"],
             "Selector": [formatting.titled(record, selector, bags) for selector, bags in variants],
             "k": answers["k"].map(str),
-            "Balanced (accuracy)": answers["balanced_accuracy"].map(formatting.percent),
-            "Interval": [
-                f"{formatting.percent(a, 0)} to {formatting.percent(b, 0)}" for a, b in bounds
-            ],
+            title.replace(" accuracy", " (accuracy)"): worded(answers["score"]),
+            "Interval": [f"{low} to {high}" for low, high in bounds],
             "p": answers["p_value"].map(lambda p: formatting.number(p, 3)),
             "Halves (shuffled)": answers["stability"].combine(
                 answers["stability_null"], formatting.beside_null
             ),
         }
-        | ({"Validation": validated.map(formatting.percent)} if validated.notna().any() else {})
+        | ({"Validation": worded(validated)} if validated.notna().any() else {})
     )
