@@ -100,6 +100,14 @@ def test_a_perfect_marker_stays():
     assert list(Dataset(X, labels(40)).feature_names) == list(X)
 
 
+def test_nearly_silent_genes_stay():
+    rng = np.random.default_rng(0)
+    X = genes(rng, "counts", 40, 300)
+    for name in ["te(cuc)i", "tk(cuu)c", "tq(cug)m"]:
+        X[name] = rng.binomial(1, 0.2, 40)
+    assert list(Dataset(X, labels(40)).feature_names) == list(X)
+
+
 def test_a_clinical_table_keeps_its_traits_and_loses_its_bookkeeping():
     rng = np.random.default_rng(0)
     traits = pd.DataFrame(

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.data.contents import Contents
+from gpufs.data.infer.columns.association import column_p_value
 from gpufs.data.infer.columns.hints import Hint, hint_of_feature
 from gpufs.data.infer.columns.sample_column import SampleColumn
 
@@ -18,6 +19,7 @@ COMPARED = 400  # columns, evenly spaced
 MOST_SAMPLES = 500
 RARE = 0.02  # a share of the features
 USUAL = 0.8
+FOLLOWS = 0.001  # a p-value of the tie between a column and the classes
 FEWEST_SAMPLES = 12  # with fewer, patterns come by chance
 FEWEST_IN_ANY_TABLE = 20
 FEWEST_SUMMED = 10
@@ -157,8 +159,8 @@ class _Features:
 
     @cached_property
     def has_odd_name(self) -> np.ndarray:
-        """Whether each is outside the series that most are in, or is spelt as few are."""
-        if self.in_series.mean() >= USUAL:
+        """Whether each is one of a few outside the series of the rest, or is spelt as few are."""
+        if self.in_series.mean() >= USUAL and np.sum(~self.in_series) <= EDGE:
             return ~self.in_series
         marks = [
             list(map(str.isupper, self.names)),
@@ -211,7 +213,13 @@ class _Features:
         return {*places[is_unusual].tolist(), *self._functions_of_label}
 
     def _is_rare_kind(self, j: int) -> bool:
-        return bool(self._rare_kinds[self._kind(j)])
+        """Among counts, 0 and 1 are those of a silent gene, unless they follow the classes."""
+        kind = self._kind(j)
+        if not self._rare_kinds[kind]:
+            return False
+        if kind == Kind.FLAG and self._shares[Kind.WHOLE] > RARE and j not in self.hints:
+            return column_p_value(self._column(j), self.all_classes) < FOLLOWS
+        return True
 
     @cached_property
     def _rare_kinds(self) -> np.ndarray:
