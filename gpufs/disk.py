@@ -36,12 +36,8 @@ def write_bytes(path: Path, content: bytes) -> None:
         file.write(content)
 
 
-def write_json(path: Path, value: Any) -> None:
-    write_bytes(path, json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    write_bytes(path, as_csv(table))
+def as_json(value: Any) -> bytes:
+    return json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n"
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -15,6 +15,7 @@ from gpufs.backend.kernels import Arguments, Kernel, map_arguments
 
 BLOCK_BYTES = 192 * 2**20  # larger blocks gain nothing on a CPU
 CACHE_LINE = 64
+MOST_THREADS = 1024
 
 
 class CpuDevice(Device):
@@ -81,7 +82,8 @@ def default_threads() -> int:
     """The cores this process may use, or fewer where a job launcher has set a thread limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("NUMBA_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS") or ""
-    return max(1, int(limit)) if limit.isdigit() else cores or 1
+    threads = max(1, int(limit)) if limit.isdigit() else cores or 1
+    return min(threads, MOST_THREADS)
 
 
 @cache

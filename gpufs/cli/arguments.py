@@ -7,7 +7,8 @@ from dataclasses import fields
 from itertools import pairwise
 
 from gpufs.errors import InputError
-from gpufs.study.settings import Settings
+from gpufs.parameters import check_whole
+from gpufs.study.settings import LIMITS, Settings
 
 TEXT_KEYS = {key.name for key in fields(Settings) if key.metadata.get("text")}
 LIST_KEYS = {"data", "categorical", "drop", "classes"}
@@ -30,7 +31,8 @@ def for_hydra(arguments: list[str]) -> list[str]:
         sweep = True
         if "shard" not in given and given["shards"].isdecimal():
             place = next(i for i, argument in enumerate(rest) if argument.startswith("shards="))
-            rest.insert(place, f"shard=range({max(1, int(given['shards']))})")
+            n_shards = check_whole("shards", int(given["shards"]), *LIMITS["shards"])
+            rest.insert(place, f"shard=range({n_shards})")
     return [*(["-m"] if sweep else []), *rest, *flags]  # Hydra refuses a flag between overrides
 
 

@@ -1,12 +1,14 @@
 """The jobs that Hydra's sweeper will make of a command, known before it launches any."""
 
-from itertools import product
+from itertools import islice, product
+from math import prod
 from typing import Any, NamedTuple
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
 from gpufs.errors import InputError
+from gpufs.study.settings import MOST_JOBS
 
 
 class Combination(NamedTuple):
@@ -28,10 +30,15 @@ def combinations(config: DictConfig) -> list[Combination]:
         if override.is_sweep_override():
             if not override.is_discrete_sweep():
                 raise InputError(f"Can't sweep {line}. List the values, as in {key}=a,b.")
-            options[key] = [f"{key}={value}" for value in override.sweep_string_iterator()]
+            listed = islice(override.sweep_string_iterator(), MOST_JOBS + 1)
+            options[key] = [f"{key}={value}" for value in listed]
             swept[key] = override.key_or_group
             if not options[key]:
                 raise InputError(f"{line} has no values. Give at least one.")
+    if prod(map(len, options.values())) > MOST_JOBS:
+        raise InputError(
+            f"A sweep can have at most {MOST_JOBS:,} jobs. Give fewer values of {', '.join(swept)}."
+        )
     swept.pop("shard", None)
     found = []
     for lines in product(*options.values()):

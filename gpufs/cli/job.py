@@ -1,5 +1,6 @@
 """One study from one composed configuration, with what the terminal shows of it."""
 
+import io
 import re
 import sys
 import warnings
@@ -98,7 +99,12 @@ def where(record: "Record") -> str:
 
 
 def speak_plainly() -> None:
-    """Show each warning as one line, and say so if there is compiling to wait for."""
+    """Show each warning as one line, and say so if there is compiling to wait for.
+
+    What the terminal's encoding lacks is escaped, as Python does already on standard error.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = _show_warning
     kernels.on_first_compile[:] = [
         lambda: tqdm.write("Compiling, which later runs will not have to do.", file=sys.stderr)

@@ -12,7 +12,8 @@ from gpufs.core.rows import Rows, State
 from gpufs.errors import InputError
 from gpufs.models.decisions import absent_last, from_pairs, two_sided, wins
 from gpufs.models.design import Design, design, inputs, standard_inputs
-from gpufs.models.model import Answers, Model
+from gpufs.models.model import Answers
+from gpufs.models.numbering import Renumbering
 from gpufs.models.split import Cells, Split
 from gpufs.models.states import part
 
@@ -33,7 +34,7 @@ class Fitted(NamedTuple):
         return int(self.y.max()) + 1
 
 
-class LibraryClassifier(Model):
+class LibraryClassifier(Renumbering):
     """Sees the `standard_inputs` of the training rows, class by class, and classes as 0, 1...
 
     The call gets the only vote. With one class, or no column that varies, nothing is fitted and
@@ -60,7 +61,7 @@ class LibraryClassifier(Model):
         """The same decision from the estimator itself, for inputs at its home."""
         return library_decision(fitted.estimator, fitted.home, X, fitted.n_classes)
 
-    def fit(self, rows: Rows) -> State:
+    def numbered_fit(self, rows: Rows) -> State:
         state = standard_inputs(rows) | {"class_sizes": rows.outcome.stratum_sizes}
         by_class = np.argsort(rows.outcome.strata, kind="stable")
         X = inputs(state, rows.X[by_class])
@@ -70,7 +71,7 @@ class LibraryClassifier(Model):
         host = CpuDevice(1)
         return state | self.state_of(self._fitted(host, host, X, y))
 
-    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_decision(self, state: State, X: np.ndarray) -> np.ndarray:
         X, class_sizes = inputs(state, X), _class_sizes(state)
         present = np.flatnonzero(class_sizes)
         decisions = np.zeros((len(X), len(class_sizes)))
@@ -78,7 +79,7 @@ class LibraryClassifier(Model):
             decisions[:, present] = self.input_decision(state, X, len(present))
         return absent_last(decisions, class_sizes)
 
-    def votes(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_votes(self, state: State, X: np.ndarray) -> np.ndarray:
         X, class_sizes = inputs(state, X), _class_sizes(state)
         present = np.flatnonzero(class_sizes)
         votes = np.zeros((len(X), len(class_sizes)))

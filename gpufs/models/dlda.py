@@ -9,13 +9,14 @@ from gpufs.backend.kernels import at, kernel
 from gpufs.core.rows import Rows, State
 from gpufs.models.decisions import absent_last
 from gpufs.models.design import OF_EACH_INPUT, design, inputs, unit_inputs
-from gpufs.models.model import Answers, Model, summed
+from gpufs.models.model import Answers, summed
+from gpufs.models.numbering import Renumbering
 from gpufs.models.split import Cells, Draws, Split
 from gpufs.models.states import index, part
 
 
 @dataclass(frozen=True)
-class DLDA(Model):
+class DLDA(Renumbering):
     """Test values are held to the training range, so that one wild cell can't decide a sample.
 
     A column's variance gets one extra row's worth of its total variance, which keeps it above 0.
@@ -24,7 +25,7 @@ class DLDA(Model):
 
     title = "Diagonal LDA"
 
-    def fit(self, rows: Rows) -> State:
+    def numbered_fit(self, rows: Rows) -> State:
         state = unit_inputs(rows)
         X = inputs(state, rows.X)
         classes, class_sizes = rows.outcome.strata, rows.outcome.stratum_sizes
@@ -36,7 +37,7 @@ class DLDA(Model):
         variances = (within + X.var(axis=0)) / (len(X) - len(present) + 1)
         return state | {"class_sizes": class_sizes, "means": means, "variances": variances}
 
-    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_decision(self, state: State, X: np.ndarray) -> np.ndarray:
         """Log likelihoods, up to a constant."""
         X = inputs(state, X).clip(0, 1)
         class_sizes = part(state, "class_sizes", None)

@@ -21,7 +21,8 @@ from gpufs.backend.kernels import (
 from gpufs.core.rows import Rows, State
 from gpufs.core.table import DISTANCE_TIE
 from gpufs.models.decisions import absent_last, from_neighbours, nearest_of_each
-from gpufs.models.model import Answers, Model
+from gpufs.models.model import Answers
+from gpufs.models.numbering import Renumbering
 from gpufs.models.split import Cells, Draws, Lists, Ranges, Split, marked, previous, range_of
 from gpufs.models.states import check_columns, index, part
 from gpufs.parameters import check_whole
@@ -51,7 +52,7 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True)
-class KNN(Model):
+class KNN(Renumbering):
     """All rows tied with the last neighbour have a vote.
 
     The state has the training `rows` with their `classes`, and the `class_sizes`. It marks the
@@ -64,7 +65,7 @@ class KNN(Model):
     def __post_init__(self) -> None:
         check_whole("knn.n_neighbors", self.n_neighbors, 1)
 
-    def fit(self, rows: Rows) -> State:
+    def numbered_fit(self, rows: Rows) -> State:
         return {
             "class_sizes": rows.outcome.stratum_sizes,
             "rows": rows.X,
@@ -73,11 +74,15 @@ class KNN(Model):
             "used": np.ones(rows.X.shape[1], bool),
         }
 
-    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_decision(self, state: State, X: np.ndarray) -> np.ndarray:
         return absent_last(from_neighbours(*self._neighbours(state, X)), state["class_sizes"])
 
-    def votes(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_votes(self, state: State, X: np.ndarray) -> np.ndarray:
         return self._neighbours(state, X)[0]
+
+    def decisions_break_ties(self, n_classes: int) -> bool:
+        """A single neighbour ties only with rows that are just as near."""
+        return self.n_neighbors > 1
 
     def without(self, state: State, absent: np.ndarray) -> State:
         return state | {"used": np.logical_and(part(state, "used", len(absent)), ~absent)}

@@ -29,6 +29,7 @@ from gpufs.models.model import Model
 from gpufs.models.states import REMEDY, index, part
 from gpufs.parameters import check_number, check_whole
 
+MOST_TREES = 100_000
 LEAF = -1  # the children of a node that has none
 
 
@@ -47,6 +48,7 @@ class Custom(LibraryClassifier):
     """
 
     model: Any
+    renumbers = False  # its parameters may refer to classes, as `class_weight` does
 
     def __post_init__(self) -> None:
         lacks = [name for name in ("fit", "predict", "get_params") if not hasattr(self.model, name)]
@@ -224,7 +226,7 @@ class RandomForest(Named):
     n_estimators: int = 100
 
     def __post_init__(self) -> None:
-        check_whole("random_forest.n_estimators", self.n_estimators, 1)
+        check_whole("random_forest.n_estimators", self.n_estimators, 1, MOST_TREES)
 
     def cost(self, n_samples: int, n_classes: int) -> float:
         return 0.4 * self.n_estimators * super().cost(n_samples, n_classes)

@@ -43,6 +43,7 @@ class Model(ABC):
 
     title: ClassVar[str]
     outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
+    renumbers: ClassVar[bool] = False  # whether `answers` gets classes numbered by appearance
 
     @abstractmethod
     def fit(self, rows: Rows) -> State:
@@ -58,6 +59,10 @@ class Model(ABC):
     def votes(self, state: State, X: np.ndarray) -> np.ndarray:
         """(n, n_classes): what `likeliest` makes the calls from."""
         return self.decision(state, X)
+
+    def decisions_break_ties(self, n_classes: int) -> bool:
+        """Whether the decision values can tell apart classes whose votes are equal."""
+        return False
 
     def without(self, state: State, absent: np.ndarray) -> State:
         """The state for data that lack the columns marked `absent`, which arrive as NaN."""
@@ -133,21 +138,47 @@ def predict(
     decisions = np.empty((*values.shape, n_classes)) if with_decisions else None
 
     def run(block: slice) -> None:
-        split = Split(Batch(table, training[block]), test_rows[block], subsets[block])
-        class_sizes = split.batch.resamples.class_sizes[:, None, None]
-        for m, model in enumerate(models):
-            answers = model.answers(split, with_decisions)
-            values[m, block] = _calls(split, answers.votes)
-            if decisions is not None:
-                assert answers.decisions is not None
-                decisions[m, block] = absent_last(answers.decisions, class_sizes)
-            del answers  # so that two models' votes never take memory together
+        for renumbers in {model.renumbers for model in models}:
+            run_alike(block, renumbers)
 
+    def run_alike(block: slice, renumbers: bool) -> None:
+        resamples = training[block]
+        numbers = np.tile(np.arange(n_classes), (len(resamples), 1))
+        if renumbers:
+            resamples, numbers = _renumbered(resamples)
+        split = Split(Batch(table, resamples), test_rows[block], subsets[block])
+        classes = np.argsort(numbers)[:, None]
+        for m, model in enumerate(models):
+            if model.renumbers != renumbers:
+                continue
+            calls, own = _answer(model, split, with_decisions)
+            values[m, block] = np.take_along_axis(classes, calls, axis=2)
+            if decisions is not None and own is not None:
+                decisions[m, block] = np.take_along_axis(own, numbers[:, None, None], axis=3)
+
+    deciding = with_decisions or any(model.decisions_break_ties(n_classes) for model in models)
     n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
     cells = n_columns * (4 * table.n_samples + n_test * n_classes + 2 * subsets.n_sizes)
-    cells += subsets.n_sizes * n_test * n_classes * (n_classes + (6 if with_decisions else 2))
+    cells += subsets.n_sizes * n_test * n_classes * (n_classes + (7 if deciding else 2))
     list(table.device.in_blocks(run, len(training), 8 * cells))
     return Predicted(values, decisions)
+
+
+def numbers_by_appearance(labels: np.ndarray, n_classes: int) -> np.ndarray:
+    """(n, n_classes): each class's place in the order in which a row of `labels` first has them."""
+    first = np.empty((len(labels), n_classes), np.int64)
+    for label in range(n_classes):
+        members = labels == label
+        first[:, label] = np.where(members.any(axis=1), members.argmax(axis=1), labels.shape[1])
+    return np.argsort(np.argsort(first, kind="stable"))
+
+
+def _renumbered(resamples: Resamples) -> tuple[Resamples, np.ndarray]:
+    """With classes numbered as they appear in the rows that each draws; and those numbers."""
+    drawn = np.where(resamples.counts > 0, resamples.labels, -1)
+    numbers = numbers_by_appearance(drawn, resamples.n_classes)
+    codes = np.take_along_axis(numbers, resamples.labels, axis=1)
+    return Resamples.of_classes(resamples.counts, codes, resamples.n_classes), numbers
 
 
 def rows_of(tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -156,39 +187,55 @@ def rows_of(tested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows, np.take_along_axis(tested, rows, axis=1)
 
 
-def likeliest(votes: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+def likeliest(
+    votes: np.ndarray, class_sizes: np.ndarray, finer: np.ndarray | None = None
+) -> np.ndarray:
     """(n,) int32: the call for each row of (n, n_classes) votes, on the host."""
     if votes.shape[1:] != class_sizes.shape:
         raise InputError(
             f"The model votes on {votes.shape[-1]} classes, not {len(class_sizes)}. Fit it again."
         )
     sizes = class_sizes.tolist()
-    return np.array([_winner.body(row, sizes) for row in votes.tolist()], np.int32)
+    rows = zip(votes.tolist(), (votes if finer is None else finer).tolist(), strict=True)
+    return np.array([_winner.body(row, sizes, fine) for row, fine in rows], np.int32)
 
 
-def _calls(split: Split, votes: Array) -> np.ndarray:
-    device = split.device
+def _answer(
+    model: Model, split: Split, with_decisions: bool
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The calls on the host, and the decisions if they are asked for."""
+    device, class_sizes = split.device, split.batch.resamples.class_sizes
+    has_equals = bool(np.any(np.diff(np.sort(class_sizes)) == 0))
+    breaks_ties = has_equals and model.decisions_break_ties(split.batch.n_classes)
+    votes, decisions = model.answers(split, with_decisions or breaks_ties)
+    finer = device.put(decisions) if breaks_ties else votes
     calls = device.empty(votes.shape[:3], "int32")
     n_tasks = split.n_resamples * split.n_sizes
-    device.launch(_likeliest, n_tasks, votes, split.batch.class_sizes, calls)
-    return device.get(calls)
+    device.launch(_likeliest, n_tasks, votes, split.batch.class_sizes, finer, calls)
+    if not with_decisions:
+        return device.get(calls), None
+    assert decisions is not None
+    return device.get(calls), absent_last(decisions, class_sizes[:, None, None])
 
 
 @routine
-def _winner(votes: Array, class_sizes: Array) -> int:
-    """Among the classes in training; a tie goes to the one with more rows, then to the first."""
-    best, most, size = 0, 0.0, 0
+def _winner(votes: Array, class_sizes: Array, finer: Array) -> int:
+    """Among the classes in training. A tie goes by rows, then by `finer`, then to the first."""
+    best, most, size, finest = 0, 0.0, 0, 0.0
     for c in range(len(class_sizes)):
         value, margin = votes[c], VOTE_TIE * abs(most)
+        is_finer = class_sizes[c] == size and finer[c] > finest + VOTE_TIE * abs(finest)
         wins = size == 0 or value > most + margin
-        wins = wins or (value >= most - margin and class_sizes[c] > size)
+        wins = wins or (value >= most - margin and (class_sizes[c] > size or is_finer))
         if wins and class_sizes[c] > 0:
-            best, most, size = c, value, class_sizes[c]
+            best, most, size, finest = c, value, class_sizes[c], finer[c]
     return best
 
 
 @kernel
-def _likeliest(task: int, slot: int, votes: Array, class_sizes: Array, calls: Array) -> None:
+def _likeliest(
+    task: int, slot: int, votes: Array, class_sizes: Array, finer: Array, calls: Array
+) -> None:
     b, s = task // calls.shape[1], task % calls.shape[1]
     for t in range(calls.shape[2]):
-        calls[b, s, t] = _winner(votes[b, s, t], class_sizes[b])
+        calls[b, s, t] = _winner(votes[b, s, t], class_sizes[b], finer[b, s, t])

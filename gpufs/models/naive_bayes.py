@@ -9,7 +9,8 @@ from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, kernel, routine
 from gpufs.core.rows import Rows, State
 from gpufs.models.decisions import absent_last
-from gpufs.models.model import Answers, Model, summed
+from gpufs.models.model import Answers, summed
+from gpufs.models.numbering import Renumbering
 from gpufs.models.split import Cells, Draws, Split
 from gpufs.models.states import check_columns, index, part
 
@@ -21,7 +22,7 @@ ROUNDER = 2.0**52
 
 
 @dataclass(frozen=True)
-class NaiveBayes(Model):
+class NaiveBayes(Renumbering):
     """Missing cells are skipped, in training and in testing.
 
     Beside `class_sizes`, the state has each column's `precision`, which is 0 unless it is numeric
@@ -31,7 +32,7 @@ class NaiveBayes(Model):
 
     title = "Naive Bayes"
 
-    def fit(self, rows: Rows) -> State:
+    def numbered_fit(self, rows: Rows) -> State:
         class_sizes = rows.outcome.stratum_sizes
         shape = (len(class_sizes), rows.X.shape[1])
         precision, means, deviations = np.zeros(shape[1]), np.zeros(shape), np.zeros(shape)
@@ -61,7 +62,7 @@ class NaiveBayes(Model):
             "level_counts": np.array(level_counts, np.int64).reshape(-1, shape[0]).T,
         }
 
-    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_decision(self, state: State, X: np.ndarray) -> np.ndarray:
         """Log posteriors, up to a constant."""
         class_sizes, precision = part(state, "class_sizes", None), part(state, "precision", None)
         n_classes, n_columns = len(class_sizes), len(precision)

@@ -11,7 +11,8 @@ from gpufs.backend.kernels import add_scaled, at, dot, fill, leader, share, sync
 from gpufs.core.rows import Rows, State
 from gpufs.models.decisions import absent_last, from_pairs, linear, pairs_of, sides
 from gpufs.models.design import Design, design, inputs, unit_inputs
-from gpufs.models.model import Answers, Model
+from gpufs.models.model import Answers
+from gpufs.models.numbering import Renumbering
 from gpufs.models.split import Cells, Draws, Lists, Split, marked, previous
 from gpufs.models.states import part
 from gpufs.parameters import check_number
@@ -51,7 +52,7 @@ class Workspace(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SVM(Model):
+class SVM(Renumbering):
     """A pair that lacks a class in training has the value 0 everywhere.
 
     Beside the inputs and `class_sizes`, the state has the `weights` and `intercepts` of each pair
@@ -66,7 +67,7 @@ class SVM(Model):
         check_number("svm.C", self.C, above=0)
         check_number("svm.tol", self.tol, above=1e-8)
 
-    def fit(self, rows: Rows) -> State:
+    def numbered_fit(self, rows: Rows) -> State:
         state, class_sizes = unit_inputs(rows), rows.outcome.stratum_sizes
         by_class = np.argsort(rows.outcome.strata, kind="stable")
         X = inputs(state, rows.X[by_class])
@@ -82,12 +83,15 @@ class SVM(Model):
             "intercepts": solution.values[0, :, 0, 0],
         }
 
-    def decision(self, state: State, X: np.ndarray) -> np.ndarray:
-        decisions = from_pairs(_values(state, X), self.votes(state, X))
+    def numbered_decision(self, state: State, X: np.ndarray) -> np.ndarray:
+        decisions = from_pairs(_values(state, X), self.numbered_votes(state, X))
         return absent_last(decisions, state["class_sizes"])
 
-    def votes(self, state: State, X: np.ndarray) -> np.ndarray:
+    def numbered_votes(self, state: State, X: np.ndarray) -> np.ndarray:
         return _net_wins(CpuDevice(1), _values(state, X), len(state["class_sizes"]))
+
+    def decisions_break_ties(self, n_classes: int) -> bool:
+        return n_classes > 2
 
     def answers(self, split: Split, with_decisions: bool) -> Answers:
         device, values = split.device, self.pair_values(split)

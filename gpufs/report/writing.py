@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jinja2
 
-from gpufs.disk import write_bytes
 from gpufs.report.page import Page
 from gpufs.report.svg import to_svg
+from gpufs.runs.edits import publish
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("gpufs.report"),
@@ -22,10 +22,10 @@ def write_page(folder: Path, page: Page) -> None:
     drawn = {}
     for name, figure in page.figures().items():
         drawn[figure] = to_svg(figure, name)
-        _write(folder / "figures" / f"{name}.svg", drawn[figure])
+        _write(folder, f"figures/{name}.svg", drawn[figure])
     html = _TEMPLATES.get_template("page.html").render(page=page, drawn=drawn)
-    _write(folder / "report.html", html)
+    _write(folder, "report.html", html)
 
 
-def _write(path: Path, text: str) -> None:
-    write_bytes(path, text.encode(errors="replace"))
+def _write(folder: Path, name: str, text: str) -> None:
+    publish(folder, name, text.encode(errors="replace"))

@@ -59,7 +59,8 @@ def _result_bytes(plan: Plan) -> int:
     settings = plan.settings
     per_fold = len(plan.cells) * len(settings.protocols) * len(settings.models)
     per_fold += len(plan.variants) * _largest(plan)
-    rows = settings.repeats * plan.n_folds * per_fold + len(plan.pieces) * len(plan.cells)
+    n_pieces = settings.repeats + settings.permutations
+    rows = settings.repeats * plan.n_folds * per_fold + n_pieces * len(plan.cells)
     return ROW_BYTES * rows
 
 

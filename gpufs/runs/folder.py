@@ -13,8 +13,10 @@ import msgspec
 import numpy as np
 from filelock import FileLock, Timeout
 
-from gpufs.disk import PARTIAL, write_bytes, write_json
-from gpufs.errors import InputError
+from gpufs.disk import PARTIAL, as_json, write_bytes
+from gpufs.errors import InputError, warn
+from gpufs.phrases import listing
+from gpufs.runs.edits import LOG, kept_files, publish
 from gpufs.runs.migration import record_from_format_1
 from gpufs.runs.record import FORMAT_VERSION, Record
 from gpufs.study.settings import RUN, keys_in
@@ -26,7 +28,7 @@ Saved = TypeVar("Saved")
 
 
 def write_record(folder: Path, record: Record) -> None:
-    write_json(folder / RECORD, record.as_json())
+    publish(folder, RECORD, as_json(record.as_json()))
 
 
 def read_json(folder: Path) -> dict[str, Any] | None:
@@ -63,7 +65,7 @@ def check_free(folder: Path, record: Record) -> None:
         raise InputError(f"{str(folder)!r} is a file. Give a folder for the results.")
     held = read_record(folder)
     if held is None:
-        ours = {LOCK, f".{RECORD}{PARTIAL}", ".DS_Store", ".gpufs"}
+        ours = {LOCK, LOG, f".{RECORD}{PARTIAL}", ".DS_Store", ".gpufs"}
         foreign = folder.is_dir() and any(path.name not in ours for path in folder.iterdir())
         if foreign and read_record(folder) is None:  # or another run has just started here
             raise InputError(
@@ -108,9 +110,16 @@ class Folder:
             check_free(path, record)  # another run may have come and gone meanwhile
             if read_record(path) is None:
                 write_record(path, replace(record, finished=False, tables=None))
+            kept_before = kept_files(path)
             yield cls(path)
+            moved = sorted(kept_files(path) - kept_before)
         finally:
             lock.release()
+        if moved:
+            warn(
+                f"Files in {str(path)!r} that may hold your edits had to make way for new results. "
+                f"They are now {listing(moved)}."
+            )
 
     def save(self, key: str, part: str, work: Any) -> None:
         """`work` is made of dataclasses, lists, numbers and arrays."""

@@ -19,6 +19,7 @@ from gpufs.signature.listing import SignatureTables
 from gpufs.signature.model_file import FILE_NAME, to_json
 from gpufs.signature.planning import SignaturePlan
 from gpufs.signature.validation import Cohort, validate
+from gpufs.study.copies import Copies
 from gpufs.study.cost import piece_cost
 from gpufs.study.cross_validation import Advance, Work
 from gpufs.study.description import Description
@@ -65,12 +66,14 @@ class Study:
             inputs = Inputs.load(settings)
         self.materials, self.cohort = inputs.sources.materials, inputs.cohort
         self.plans = [Plan.of(settings, material) for material in self.materials]
-        signature = None
+        most = block_bytes(settings.memory, self.plans, self.materials)  # before any long search
+        self.device.memory = min(self.device.memory, most)
         if settings.signature:
             signature = SignaturePlan.of(self.plans[0], self.materials[0])
-            self.plans = [signature.plan]
-        most = block_bytes(settings.memory, self.plans, self.materials)
-        self.device.memory = min(self.device.memory, most)
+            self.plans, copies = [signature.plan], [signature.copies]
+        else:
+            copies = list(map(Copies.in_comparison, self.plans, self.materials))
+            self.plans = list(map(Copies.kept_together, copies, self.plans))
 
         turns = count()  # the pieces, and then a signature's fit, are dealt out to the shards
         self.pieces = [
@@ -79,13 +82,12 @@ class Study:
         ]
         self.fits_signature = settings.signature and next(turns) % settings.shards == settings.shard
 
-        copies = signature.near_duplicates if signature else []
         datasets = [
-            data.under(plan, copies)
-            for data, plan in zip(inputs.descriptions(), self.plans, strict=True)
+            data.under(plan, own.undeclared)
+            for data, plan, own in zip(inputs.descriptions(), self.plans, copies, strict=True)
         ]
         record = Record.begin(settings, datasets, inputs.sources.left_out, self.device)
-        doubtful = [*self.plans, signature, self.cohort]
+        doubtful = [*self.plans, *copies, self.cohort]
         self.record = _warned(record, [text for own in doubtful if own for text in own.warnings])
 
     @property

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufs.disk import write_bytes, write_csv, write_json, writing
+from gpufs.disk import as_csv, as_json
 from gpufs.errors import InputError
+from gpufs.runs.edits import publish, withdraw
 from gpufs.runs.folder import read_json, read_record, write_record
 from gpufs.runs.migration import tables_from_format_1
 from gpufs.runs.record import Record
@@ -34,24 +35,25 @@ def write_results(folder: Path, stored: Stored) -> None:
     held = read_json(folder) or {}
     if (held.get("code"), held.get("format_version")) != (record.code, record.format_version):
         write_record(folder, replace(record, finished=False, tables=None))  # or tables could mix
-        (folder / FILE_NAME).unlink(missing_ok=True)
+        if not stored.model_json:
+            withdraw(folder, FILE_NAME)
     with ThreadPoolExecutor(1) as aside:  # Arrow writes without the interpreter lock
-        parquet = aside.submit(_write_parquet, folder / PARQUET, tables)
+        parquet = aside.submit(_write_parquet, folder, tables)
         for name, table in tables.items():
             if name not in DETAIL:
-                write_csv(folder / f"{name}.csv", table)
+                publish(folder, f"{name}.csv", as_csv(table))
         parquet.result()
     if record.summary:
-        write_json(folder / "summary.json", record.summary.as_json())
+        publish(folder, "summary.json", as_json(record.summary.as_json()))
     if stored.model_json:
-        write_bytes(folder / FILE_NAME, stored.model_json)
+        publish(folder, FILE_NAME, stored.model_json)
     write_record(folder, replace(record, tables=list(tables)))
 
 
 def _write_parquet(folder: Path, tables: dict[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
-        with writing(folder / f"{name}.parquet") as file:
-            table.to_parquet(file, index=False, compression="zstd")
+        content = table.to_parquet(index=False, compression="zstd")
+        publish(folder, f"{PARQUET}/{name}.parquet", content)
 
 
 def read_results(folder: Path) -> Stored:

@@ -11,7 +11,7 @@ from gpufs.backend import to_host
 from gpufs.core.resamples import RESAMPLINGS, Purpose, Resamples, Units, stream
 from gpufs.data.checks import as_vector, check_present
 from gpufs.errors import InputError
-from gpufs.parameters import check_choice, check_whole
+from gpufs.parameters import MOST_BAGS, MOST_SEED, check_choice, check_whole
 from gpufs.selection.ensemble.bagging import Ensemble
 from gpufs.selection.ensemble.tally import AGGREGATES
 from gpufs.selectors.base import Selector
@@ -48,7 +48,7 @@ class Resampled(Selector):
             raise InputError(f"There are {len(groups)} groups for {n_samples} samples.")
         if seed is None or isinstance(seed, np.random.RandomState):
             seed = check_random_state(seed).randint(2**31)
-        seed = check_whole("random_state", seed, 0)
+        seed = check_whole("random_state", seed, 0, MOST_SEED)
         bags = np.zeros((n_bags, *resamples.counts.shape), np.int32)
         for b, counts in enumerate(resamples.counts):
             rows, drawn = np.repeat(np.arange(n_samples), counts), counts > 0
@@ -95,7 +95,7 @@ class Bagging(Resampled):
         return self.selector
 
     def _drawing(self) -> tuple[int, str]:
-        n_bags = check_whole("bags", self.bags, 0)
+        n_bags = check_whole("bags", self.bags, 0, MOST_BAGS)
         return n_bags, check_choice("resample", self.resample, RESAMPLINGS)
 
     def _ensemble(self, n_features: int) -> Ensemble:

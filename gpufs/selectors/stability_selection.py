@@ -8,7 +8,7 @@ import numpy as np
 
 from gpufs.backend import Array
 from gpufs.errors import InputError
-from gpufs.parameters import check_number, check_whole
+from gpufs.parameters import MOST_BAGS, check_number, check_whole
 from gpufs.selection.ensemble.bagging import Ensemble
 from gpufs.selection.ensemble.tally import Tally
 from gpufs.selectors.bagged import Resampled
@@ -58,7 +58,7 @@ class StabilitySelection(Resampled):
         return self.selector
 
     def _drawing(self) -> tuple[int, str]:
-        return 2 * check_whole("pairs", self.pairs, 1), "halves"
+        return 2 * check_whole("pairs", self.pairs, 1, MOST_BAGS // 2), "halves"
 
     def _ensemble(self, n_features: int) -> Ensemble:
         if check_number("threshold", self.threshold, above=0.5) > 1:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from gpufs.backend import DEVICES
+from gpufs.backend.cpu import MOST_THREADS
 from gpufs.core.outcome import Classes
 from gpufs.core.resamples import RESAMPLINGS
 from gpufs.errors import InputError, unknown
@@ -14,6 +15,9 @@ from gpufs.models import MODELS, Model
 from gpufs.models.library import Custom
 from gpufs.names import make_unique
 from gpufs.parameters import (
+    LARGEST,
+    MOST_BAGS,
+    MOST_SEED,
     as_tuple,
     check_choice,
     check_number,
@@ -41,15 +45,16 @@ SIGNATURE = {  # the keys of +experiment=signature and of `find_signature`
     "permutations": 999,
 }
 
-_LEAST = {  # of the keys that are whole numbers
-    "folds": 2,
-    "repeats": 1,
-    "permutations": 0,
-    "seed": 0,
-    "single_bags": 0,
-    "single_bag_k": 1,
-    "shards": 1,
-    "shard": 0,
+MOST_JOBS = 10_000  # of a sweep, shards included
+LIMITS = {  # the least and the most, of the keys that are whole numbers
+    "folds": (2, LARGEST),
+    "repeats": (1, 10_000),
+    "permutations": (0, 1_000_000),
+    "seed": (0, MOST_SEED),
+    "single_bags": (0, 10_000),
+    "single_bag_k": (1, LARGEST),
+    "shards": (1, MOST_JOBS),
+    "shard": (0, LARGEST),
 }
 
 # What a key governs. Only STUDY keys, with the data as loaded, identify a result.
@@ -154,12 +159,14 @@ class Settings:
             raise InputError(f"name must be some text, not {self.name!r}.")
 
     def _check_numbers(self) -> None:
-        self.bags = _distinct(check_whole("bags", n, 0) for n in as_tuple("bags", self.bags))
+        self.bags = _distinct(
+            check_whole("bags", n, 0, MOST_BAGS) for n in as_tuple("bags", self.bags)
+        )
         self.k = MATCHED if isinstance(self.k, str) and self.k == MATCHED else parse_sizes(self.k)
-        for key, least in _LEAST.items():
-            setattr(self, key, check_whole(key, getattr(self, key), least))
+        for key, (least, most) in LIMITS.items():
+            setattr(self, key, check_whole(key, getattr(self, key), least, most))
         if self.threads is not None:
-            self.threads = check_whole("threads", self.threads, 1)
+            self.threads = check_whole("threads", self.threads, 1, MOST_THREADS)
         if self.memory is not None:
             self.memory = parse_bytes(self.memory)
         self.mean = check_number("mean", self.mean)

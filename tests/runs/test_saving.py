@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import gpufs
-from gpufs.disk import write_csv
+from gpufs.disk import as_csv
 
 AWKWARD = ["=1+1", "<script>", "$x^2$", "nan", "007", "'quoted", "+A1", '@é,"', "-x", "\t=2"]
 
@@ -39,7 +39,7 @@ def test_no_text_in_a_csv_is_a_formula(results, tmp_path):
     assert {(row["dataset"], row["higher_in"]) for row in rows} == {("'=set", "'=b")}
 
 
-def test_a_csv_is_otherwise_what_pandas_writes(tmp_path):
+def test_a_csv_is_otherwise_what_pandas_writes():
     table = pd.DataFrame(
         {
             "float64": [0.1 + 0.2, -1e-7, np.nan, 50.0],
@@ -53,9 +53,7 @@ def test_a_csv_is_otherwise_what_pandas_writes(tmp_path):
         index=[3, 3, 1, 0],
     )
     for rows in (table, table[:0]):
-        write_csv(tmp_path / "table.csv", rows)
-        written = (tmp_path / "table.csv").read_bytes().decode()
-        assert written == rows.to_csv(index=False, lineterminator="\n")
+        assert as_csv(rows).decode() == rows.to_csv(index=False, lineterminator="\n")
 
 
 def test_a_folder_of_other_files_is_left_alone(results, tmp_path):

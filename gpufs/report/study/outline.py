@@ -44,7 +44,7 @@ class Outline:
 
     def beats_guessing(self, dataset: str) -> bool:
         data, accuracy = self.datasets[dataset], self.means["accuracy"][dataset]
-        n_units = data.n_groups or data.n_samples
+        n_units = data.n_units or data.n_groups or data.n_samples
         return Accuracy().beats_chance(accuracy, data.stratum_sizes, n_units)
 
     def quoted(self, table: pd.DataFrame) -> pd.DataFrame:
