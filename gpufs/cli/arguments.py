@@ -5,6 +5,7 @@ import re
 import shlex
 from dataclasses import fields
 from itertools import pairwise
+from typing import Any
 
 from gpufs.errors import InputError
 from gpufs.parameters import check_whole
@@ -16,7 +17,7 @@ SWEEP_FLAGS = ("-m", "--multirun")
 HYDRA_FLAGS = ("--cfg", "-c", "--resolve", "--config-dir", "-cd", "--info", "-i", "--hydra-help")
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
-_TOKEN = re.compile(rf"\s*({_QUOTED})\s*(?=[,\]]|$)|([^,\[\]]+)")
+_TOKEN = re.compile(rf"\s*(?:{_QUOTED})\s*(?=[,\]]|$)|[^,\[\]]+")
 
 
 def for_hydra(arguments: list[str]) -> list[str]:
@@ -34,6 +35,19 @@ def for_hydra(arguments: list[str]) -> list[str]:
             n_shards = check_whole("shards", int(given["shards"]), *LIMITS["shards"])
             rest.insert(place, f"shard=range({n_shards})")
     return [*(["-m"] if sweep else []), *rest, *flags]  # Hydra refuses a flag between overrides
+
+
+def task_overrides(hydra_config: Any) -> list[str]:
+    """As Hydra got them. Reading them one by one would undo the escaping of `${`."""
+    from omegaconf import OmegaConf
+
+    lines: Any = OmegaConf.to_container(hydra_config.overrides.task, resolve=False)
+    return lines
+
+
+def as_typed(text: str) -> str:
+    """Undoes `_literal`."""
+    return re.sub(r"(\\*)\1\\\$\{", r"\1${", text)
 
 
 def _flags_apart(arguments: list[str]) -> tuple[list[str], list[str]]:
@@ -69,21 +83,29 @@ def _override(argument: str, sweep: bool) -> str:
     if key == "experiment":
         return f"+{argument}"
     name = key.lstrip("+")
-    if not equals or name not in TEXT_KEYS or value == "null" or re.fullmatch(_QUOTED, value):
+    if not equals or name not in TEXT_KEYS or value == "null":
         return argument
+    if re.fullmatch(_QUOTED, value):
+        return f"{key}={_literal(value)}"
     several = sweep and name not in ("output", "decimal")
     several |= name in LIST_KEYS and value.startswith("[") and value.endswith("]")
     if not several or os.path.exists(os.path.expanduser(value)):
         return f"{key}={_quoted(value)}"
-    return f"{key}={_TOKEN.sub(lambda found: found[1] or _item(found[2].strip()), value)}"
+    return f"{key}={_TOKEN.sub(lambda found: _item(found[0].strip()), value)}"
 
 
 def _item(text: str) -> str:
+    if re.fullmatch(_QUOTED, text):
+        return _literal(text)
     return text if text in ("", "null") else _quoted(text)
 
 
 def _quoted(text: str) -> str:
     from hydra.core.override_parser.types import Quote, QuotedString
 
-    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", text)  # or it would be read as an interpolation
-    return QuotedString(literal, Quote.single).with_quotes()
+    return QuotedString(_literal(text), Quote.single).with_quotes()
+
+
+def _literal(text: str) -> str:
+    """With `${` escaped, or it would start an interpolation."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
+from gpufs.cli.arguments import as_typed, task_overrides
 from gpufs.errors import InputError
 from gpufs.study.settings import MOST_JOBS
 
@@ -23,7 +24,7 @@ def combinations(config: DictConfig) -> list[Combination]:
     given = [f"{key}={value}" for key, value in (sweeper.params or {}).items()]
     options: dict[str, list[str]] = {}
     swept: dict[str, str] = {}
-    for override in parser.parse_overrides([*given, *config.hydra.overrides.task]):
+    for override in parser.parse_overrides([*given, *task_overrides(config.hydra)]):
         key, line = override.get_key_element(), override.input_line or ""
         options[key] = [line]
         swept.pop(key, None)  # a later override takes the place of an earlier one
@@ -56,4 +57,4 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, list):
         return f"[{','.join(str(_plain(entry)) for entry in value)}]"
-    return "null" if value is None else str(value)
+    return "null" if value is None else as_typed(str(value))

@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from tqdm import tqdm
 
 from gpufs.backend import kernels
+from gpufs.cli.arguments import task_overrides
 from gpufs.cli.progress import ProgressBar
 from gpufs.errors import GpufsWarning, InputError
 from gpufs.study.settings import Settings, check_unsharded
@@ -33,7 +34,6 @@ def run_alone(config: DictConfig) -> None:
     from gpufs.runs.folder import check_free
     from gpufs.runs.run import Study
 
-    speak_plainly()
     study = Study(settings)
     path = output_folder(settings, study.record.id)
     check_free(path, study.record)
@@ -53,10 +53,7 @@ def run_alone(config: DictConfig) -> None:
 def _apply_model(config: DictConfig) -> None:
     from gpufs.cli.predicting import apply_model
 
-    speak_plainly()
-    given = [
-        override.partition("=")[0].lstrip("+~") for override in HydraConfig.get().overrides.task
-    ]
+    given = [line.partition("=")[0].lstrip("+~") for line in task_overrides(HydraConfig.get())]
     apply_model(keys_of(config), given)
 
 

@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from gpufs.cli.job import run_alone
+from gpufs.cli.job import run_alone, speak_plainly
 from gpufs.errors import InputError, one_line, unknown
 from gpufs.extras import install_hint
 from gpufs.study.settings import SIGNATURE, defaults
@@ -41,6 +41,7 @@ class PlanSweep(Callback):
 
 
 def launch(conf: Path) -> None:
+    speak_plainly()
     sweeps, scratch = _sweeps, SCRATCH.absolute() / uuid.uuid4().hex[:12]
 
     def task(config: DictConfig) -> None:  # launchers pickle it, and with it `sweeps`

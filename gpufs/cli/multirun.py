@@ -35,7 +35,6 @@ class Sweep:
     @classmethod
     def plan(cls, config: DictConfig) -> "Sweep":
         """Check every job and load its data. A job whose data fails fails alone, unless all do."""
-        speak_plainly()
         loaded: dict[str, list[Description]] = {}
         planned = [_plan_job(combination, loaded) for combination in combinations(config)]
         first, jobs = planned[0], [entry.job for entry in planned]

@@ -1,6 +1,6 @@
-"""Writes a results folder's files without losing what its user has made of them.
+"""Writes the files that people open in a results folder, without losing their edits.
 
-The folder logs a checksum of each file that gpufs writes. A file that matches none is the user's.
+The folder logs a checksum of each one as it is written. A file that matches none has been edited.
 """
 
 import hashlib
@@ -43,12 +43,12 @@ def kept_files(folder: Path) -> set[str]:
 
 
 def _keep(folder: Path, name: str) -> None:
-    """A copy, so that the folder is never without its record."""
     first = target = folder / KEPT / name
     numbers = count(2)
     while target.exists():
         target = first.with_stem(f"{first.stem}-{next(numbers)}")
-    write_bytes(target, (folder / name).read_bytes())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    (folder / name).rename(target)
 
 
 def _logged(folder: Path, name: str) -> list[str]:

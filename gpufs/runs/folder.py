@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from gpufs.disk import PARTIAL, as_json, write_bytes
 from gpufs.errors import InputError, warn
 from gpufs.phrases import listing
-from gpufs.runs.edits import LOG, kept_files, publish
+from gpufs.runs.edits import kept_files
 from gpufs.runs.migration import record_from_format_1
 from gpufs.runs.record import FORMAT_VERSION, Record
 from gpufs.study.settings import RUN, keys_in
@@ -28,7 +28,7 @@ Saved = TypeVar("Saved")
 
 
 def write_record(folder: Path, record: Record) -> None:
-    publish(folder, RECORD, as_json(record.as_json()))
+    write_bytes(folder / RECORD, as_json(record.as_json()))
 
 
 def read_json(folder: Path) -> dict[str, Any] | None:
@@ -65,7 +65,7 @@ def check_free(folder: Path, record: Record) -> None:
         raise InputError(f"{str(folder)!r} is a file. Give a folder for the results.")
     held = read_record(folder)
     if held is None:
-        ours = {LOCK, LOG, f".{RECORD}{PARTIAL}", ".DS_Store", ".gpufs"}
+        ours = {LOCK, f".{RECORD}{PARTIAL}", ".DS_Store", ".gpufs"}
         foreign = folder.is_dir() and any(path.name not in ours for path in folder.iterdir())
         if foreign and read_record(folder) is None:  # or another run has just started here
             raise InputError(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufs.disk import as_csv, as_json
+from gpufs.disk import as_csv, as_json, writing
 from gpufs.errors import InputError
 from gpufs.runs.edits import publish, withdraw
 from gpufs.runs.folder import read_json, read_record, write_record
@@ -38,7 +38,7 @@ def write_results(folder: Path, stored: Stored) -> None:
         if not stored.model_json:
             withdraw(folder, FILE_NAME)
     with ThreadPoolExecutor(1) as aside:  # Arrow writes without the interpreter lock
-        parquet = aside.submit(_write_parquet, folder, tables)
+        parquet = aside.submit(_write_parquet, folder / PARQUET, tables)
         for name, table in tables.items():
             if name not in DETAIL:
                 publish(folder, f"{name}.csv", as_csv(table))
@@ -52,8 +52,8 @@ def write_results(folder: Path, stored: Stored) -> None:
 
 def _write_parquet(folder: Path, tables: dict[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
-        content = table.to_parquet(index=False, compression="zstd")
-        publish(folder, f"{PARQUET}/{name}.parquet", content)
+        with writing(folder / f"{name}.parquet") as file:
+            table.to_parquet(file, index=False, compression="zstd")
 
 
 def read_results(folder: Path) -> Stored:

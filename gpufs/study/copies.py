@@ -9,6 +9,7 @@ import numpy as np
 
 from gpufs.data import Dataset
 from gpufs.errors import InputError
+from gpufs.loading import BUILT_IN
 from gpufs.phrases import counted, listing
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan
@@ -28,9 +29,10 @@ class Copies:
 
     @classmethod
     def in_comparison(cls, plan: Plan, material: Material) -> "Copies":
-        """The papers split the equal rows of their tall sets, and so does a study after them."""
+        """The papers split the equal rows of the built-in sets, and so do their experiments."""
         data = material.data
-        as_published = plan.settings.paper and len(data.X) > data.X.shape[1]
+        is_built_in = data.name in BUILT_IN and data.citation
+        as_published = plan.settings.paper and is_built_in
         sets = [] if as_published else exact_copies(data.X, plan.outcome.strata)
         return cls(data, sets, "identical")
 
