@@ -80,7 +80,8 @@ class KNN(Renumbering):
     def numbered_votes(self, state: State, X: np.ndarray) -> np.ndarray:
         return self._neighbours(state, X)[0]
 
-    def decisions_break_ties(self, n_classes: int) -> bool:
+    @property
+    def decisions_break_ties(self) -> bool:
         """A single neighbour ties only with rows that are just as near."""
         return self.n_neighbors > 1
 

@@ -60,8 +60,9 @@ class Model(ABC):
         """(n, n_classes): what `likeliest` makes the calls from."""
         return self.decision(state, X)
 
-    def decisions_break_ties(self, n_classes: int) -> bool:
-        """Whether the decision values can tell apart classes whose votes are equal."""
+    @property
+    def decisions_break_ties(self) -> bool:
+        """Whether the decision values settle a tied vote between classes of one size."""
         return False
 
     def without(self, state: State, absent: np.ndarray) -> State:
@@ -156,7 +157,7 @@ def predict(
             if decisions is not None and own is not None:
                 decisions[m, block] = np.take_along_axis(own, numbers[:, None, None], axis=3)
 
-    deciding = with_decisions or any(model.decisions_break_ties(n_classes) for model in models)
+    deciding = with_decisions or any(model.decisions_break_ties for model in models)
     n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
     cells = n_columns * (4 * table.n_samples + n_test * n_classes + 2 * subsets.n_sizes)
     cells += subsets.n_sizes * n_test * n_classes * (n_classes + (7 if deciding else 2))
@@ -206,7 +207,7 @@ def _answer(
     """The calls on the host, and the decisions if they are asked for."""
     device, class_sizes = split.device, split.batch.resamples.class_sizes
     has_equals = bool(np.any(np.diff(np.sort(class_sizes)) == 0))
-    breaks_ties = has_equals and model.decisions_break_ties(split.batch.n_classes)
+    breaks_ties = has_equals and model.decisions_break_ties
     votes, decisions = model.answers(split, with_decisions or breaks_ties)
     finer = device.put(decisions) if breaks_ties else votes
     calls = device.empty(votes.shape[:3], "int32")

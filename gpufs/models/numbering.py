@@ -56,9 +56,7 @@ class Renumbering(Model):
         """The call gets the only vote, since ties are settled here."""
         state, numbers = _numbered(state)
         votes = self.numbered_votes(state, X)
-        finer = (
-            self.numbered_decision(state, X) if self.decisions_break_ties(len(numbers)) else None
-        )
+        finer = self.numbered_decision(state, X) if self.decisions_break_ties else None
         calls = likeliest(votes, state["class_sizes"], finer)
         return np.eye(len(numbers))[calls][:, numbers]
 

@@ -90,9 +90,6 @@ class SVM(Renumbering):
     def numbered_votes(self, state: State, X: np.ndarray) -> np.ndarray:
         return _net_wins(CpuDevice(1), _values(state, X), len(state["class_sizes"]))
 
-    def decisions_break_ties(self, n_classes: int) -> bool:
-        return n_classes > 2
-
     def answers(self, split: Split, with_decisions: bool) -> Answers:
         device, values = split.device, self.pair_values(split)
         votes = _net_wins(device, values, split.batch.n_classes)

@@ -17,6 +17,7 @@ from gpufs.study.plan import Plan
 SAMPLED_COLUMNS = 32  # evenly spaced; most rows differ in these already
 IMPOSSIBLE = 1e-6  # the expected number of chance matches, among all pairs of rows
 UNLIKELY = 0.1  # the same for one row, as a share of the matches that it has
+EXCESS = 2  # copies have this many times the equals that their near neighbours suggest
 
 
 @dataclass(frozen=True)
@@ -103,27 +104,26 @@ def sets_of(numbers: np.ndarray) -> list[np.ndarray]:
 def exact_copies(X: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Sets of equal rows, whatever their labels, but for those that may be equal by chance.
 
-    Chance is reckoned as if the columns were independent, which they seldom are. So rows that
-    are only unlikely to be equal need more: where equal rows are chance, rows that differ in one
-    cell are about as common.
+    Chance is first reckoned as if the columns were independent, which they seldom are. So rows
+    that are only unlikely to be equal need more: they must have far more equals than the rows
+    that differ from them in one cell lead one to expect.
     """
     first = _first_equal(X)
     sets = sets_of(first)
     if not sets:
         return []
     distinct, sizes = np.unique(first, return_counts=True)
-    repeated = sizes > 1  # these come in the order of `sets`
-    chances = _match_chances(X, distinct)[repeated]
-    certain = chances * len(X) ** 2 < IMPOSSIBLE
-    likely = chances * len(X) < UNLIKELY * (sizes[repeated] - 1)
-    doubted = sizes[repeated][likely & ~certain]
-    if len(doubted):
-        n_equal = (doubted * (doubted - 1)).sum() / 2
-        units = np.unique(np.column_stack([labels, first]), axis=0)
-        leaves_a_class_one = np.any(np.bincount(units[:, 0]) == 1)
-        if not leaves_a_class_one and 2 * _pairs_one_cell_apart(X, distinct, sizes) < n_equal:
-            certain |= likely
-    return [own for own, is_copied in zip(sets, certain, strict=True) if is_copied]
+    n_equals = sizes - 1
+    chances = _match_chances(X, distinct, n_equals > 0)
+    copied = chances * len(X) ** 2 < IMPOSSIBLE
+    doubted = ~copied & (chances * len(X) < UNLIKELY * n_equals)
+    labels_of_distinct = np.unique(np.column_stack([labels, first]), axis=0)[:, 0]
+    has_uniform_class = np.any(np.bincount(labels_of_distinct) == 1)
+    if doubted.any() and not has_uniform_class:
+        excess = n_equals - EXCESS * _equals_expected(X, distinct, sizes)
+        if (sizes * excess)[doubted].sum() > 0:
+            copied |= doubted
+    return [own for own, is_copied in zip(sets, copied[n_equals > 0], strict=True) if is_copied]
 
 
 def _first_equal(X: np.ndarray) -> np.ndarray:
@@ -143,17 +143,24 @@ def _plain(cells: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(cells), np.inf, cells + 0.0)
 
 
-def _match_chances(X: np.ndarray, distinct: np.ndarray) -> np.ndarray:
-    """For each distinct row, the chance that another has its cells, if columns are independent."""
+def _match_chances(X: np.ndarray, distinct: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """For each distinct row, the chance that another has its cells, if columns are independent.
+
+    It stops early once the chances of all those marked `wanted` are too small to matter.
+    """
     chances = np.ones(len(distinct))
     for column in X.T:
-        cells = _plain(column[distinct])
-        values, levels, counts = np.unique(cells, return_inverse=True, return_counts=True)
-        shares = (counts[levels] - 1) / max(1, len(distinct) - 1)
-        chances *= np.maximum(shares, _resolution(values[np.isfinite(values)]))
-        if chances.max() * len(X) ** 2 < IMPOSSIBLE:
+        chances *= _cell_chances(column[distinct])
+        if chances[wanted].max() * len(X) ** 2 < IMPOSSIBLE:
             break
     return chances
+
+
+def _cell_chances(cells: np.ndarray) -> np.ndarray:
+    """For each cell of a column, the chance that another has its value."""
+    values, levels, counts = np.unique(_plain(cells), return_inverse=True, return_counts=True)
+    shares = (counts[levels] - 1) / max(1, len(cells) - 1)
+    return np.maximum(shares, _resolution(values[np.isfinite(values)]))
 
 
 def _resolution(values: np.ndarray) -> float:
@@ -165,8 +172,11 @@ def _resolution(values: np.ndarray) -> float:
     return float(step / (1 + step))
 
 
-def _pairs_one_cell_apart(X: np.ndarray, distinct: np.ndarray, sizes: np.ndarray) -> float:
-    """Of all rows. A row's key is the sum of its cells' random keys, so one can be taken out."""
+def _equals_expected(X: np.ndarray, distinct: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """For each distinct row: the rows that differ in one cell, times the odds that it had matched.
+
+    A row's key is the sum of its cells' random keys, so that any one cell can be taken out.
+    """
 
     def keys_of(column: int) -> np.ndarray:
         values, levels = np.unique(_plain(X[distinct, column]), return_inverse=True)
@@ -175,8 +185,10 @@ def _pairs_one_cell_apart(X: np.ndarray, distinct: np.ndarray, sizes: np.ndarray
     whole = np.zeros(len(distinct), np.uint64)
     for column in range(X.shape[1]):
         whole += keys_of(column)
-    n_pairs = 0.0
+    expected = np.zeros(len(distinct))
     for column in range(X.shape[1]):
         alike = np.unique(whole - keys_of(column), return_inverse=True)[1]
-        n_pairs += ((np.bincount(alike, sizes) ** 2).sum() - (sizes**2).sum()) / 2
-    return n_pairs
+        n_one_apart = np.bincount(alike, sizes)[alike] - sizes
+        chances = np.minimum(_cell_chances(X[distinct, column]), 0.5)
+        expected += n_one_apart * chances / (1 - chances)
+    return expected
