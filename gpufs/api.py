@@ -1,5 +1,6 @@
 """`run_study`, `find_signature`, `load_results` and `load_model`, and the `Results` of a study."""
 
+import sys
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -101,7 +102,10 @@ class Results:
         return report.figures(self.shown, self.record)
 
     def __str__(self) -> str:
-        return report.findings_table(self.shown, self.record)
+        """What the terminal's encoding lacks is escaped, so that it can always be printed."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        text = report.findings_table(self.shown, self.record)
+        return text.encode(encoding, "backslashreplace").decode(encoding)
 
     def _repr_html_(self) -> str:
         return report.notebook_html(self.shown, self.record)

@@ -3,10 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,14 +14,13 @@ PARTIAL = ".partial"
 _FORMULA = re.compile(r"^(\s*[=+\-@]|[\t\r])")  # what a spreadsheet would run
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[IO[bytes]]:
+def write_bytes(path: Path, content: bytes) -> None:
     """The file appears whole, once it is on the disk, or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}{PARTIAL}")
     try:
         with partial.open("wb") as file:
-            yield file
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -31,13 +28,9 @@ def writing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def write_bytes(path: Path, content: bytes) -> None:
-    with writing(path) as file:
-        file.write(content)
-
-
 def as_json(value: Any) -> bytes:
-    return json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n"
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    return text.encode(errors="backslashreplace") + b"\n"  # a path need not be valid Unicode
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -26,3 +26,8 @@ def make_unique(names: Iterable[str]) -> list[str]:
             names[i] = f"{name}_{last[name]}"
         taken.add(names[i])
     return names
+
+
+def decoded(text: str) -> str:
+    """An argument or a path, with any bytes that the locale could not read taken as UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -8,11 +8,13 @@ from itertools import pairwise
 from typing import Any
 
 from gpufs.errors import InputError
+from gpufs.names import decoded
 from gpufs.parameters import check_whole
 from gpufs.study.settings import LIMITS, Settings
 
 TEXT_KEYS = {key.name for key in fields(Settings) if key.metadata.get("text")}
 LIST_KEYS = {"data", "categorical", "drop", "classes"}
+PATH_KEYS = {"data", "samples", "validate", "validate_samples", "model", "output", "name"}
 SWEEP_FLAGS = ("-m", "--multirun")
 HYDRA_FLAGS = ("--cfg", "-c", "--resolve", "--config-dir", "-cd", "--info", "-i", "--hydra-help")
 
@@ -85,6 +87,8 @@ def _override(argument: str, sweep: bool) -> str:
     name = key.lstrip("+")
     if not equals or name not in TEXT_KEYS or value == "null":
         return argument
+    if name not in PATH_KEYS:
+        value = decoded(value)
     if re.fullmatch(_QUOTED, value):
         return f"{key}={_literal(value)}"
     several = sweep and name not in ("output", "decimal")

@@ -9,6 +9,7 @@ from omegaconf import DictConfig
 
 from gpufs.cli.arguments import as_typed, task_overrides
 from gpufs.errors import InputError
+from gpufs.names import decoded
 from gpufs.study.settings import MOST_JOBS
 
 
@@ -57,4 +58,4 @@ def _plain(value: Any) -> Any:
         return value
     if isinstance(value, list):
         return f"[{','.join(str(_plain(entry)) for entry in value)}]"
-    return "null" if value is None else as_typed(str(value))
+    return "null" if value is None else decoded(as_typed(str(value)))

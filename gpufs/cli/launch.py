@@ -12,7 +12,7 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -42,7 +42,8 @@ class PlanSweep(Callback):
 
 def launch(conf: Path) -> None:
     speak_plainly()
-    sweeps, scratch = _sweeps, SCRATCH.absolute() / uuid.uuid4().hex[:12]
+    _check_working_folder()
+    sweeps, scratch = _sweeps, SCRATCH / uuid.uuid4().hex[:12]
 
     def task(config: DictConfig) -> None:  # launchers pickle it, and with it `sweeps`
         if sweeps:
@@ -71,6 +72,17 @@ def launch(conf: Path) -> None:
         with suppress(OSError):
             SCRATCH.rmdir()
         sweeps[0].finish()
+
+
+def _check_working_folder() -> None:
+    """Hydra keeps its path in the configuration, unescaped."""
+    try:
+        OmegaConf.create([os.getcwd()])
+    except OmegaConfBaseException:
+        raise InputError(
+            f"Hydra can't start in {os.getcwd()!r}, because of the ${{ in that path. Run the "
+            "command from another folder."
+        ) from None
 
 
 def _call(main: Any) -> None:

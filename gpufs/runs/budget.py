@@ -26,7 +26,7 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], materials: Sequence[M
         limit = "memory= allows" if allowed == budget else "this process can have"
         raise InputError(
             f"This study needs {_worded(fixed + least)} of memory, and {limit} {_worded(allowed)}. "
-            "Give it more, or study fewer sets, features, sizes or repeats."
+            "Give it more, or study fewer sets, features, sizes, repeats or permutations."
         )
     return int(max(1, (allowed - fixed - least) // NESTING))
 

@@ -15,6 +15,7 @@ import msgspec
 import gpufs
 from gpufs.backend import Device
 from gpufs.models.library import fallback_note
+from gpufs.names import decoded
 from gpufs.runs.fingerprint import fingerprint
 from gpufs.signature.answer import Summary
 from gpufs.study.description import Description, as_plain
@@ -109,7 +110,7 @@ class Record:
         ran_on |= {name: model.runs_on(device) for name, model in settings.models.items()}
         return cls(
             id=study_id(settings, datasets),
-            settings=json.loads(json.dumps(keys, default=as_plain)),
+            settings=json.loads(decoded(json.dumps(keys, default=as_plain, ensure_ascii=False))),
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             datasets=datasets,
             left_out=left_out,

@@ -7,6 +7,7 @@ from itertools import count
 
 from gpufs.backend import get_device
 from gpufs.errors import InputError, one_line, warn
+from gpufs.names import decoded
 from gpufs.runs.budget import block_bytes
 from gpufs.runs.conclusion import conclude
 from gpufs.runs.folder import Folder
@@ -166,7 +167,7 @@ def _fit(work: Work, folder: Folder | None, key: str) -> Fit:
 
 def _warned(record: Record, messages: Iterable[str]) -> Record:
     """Give these warnings, and return the record with them."""
-    messages = list(messages)
+    messages = list(map(decoded, messages))
     for message in messages:
         warn(message)
     return replace(record, warnings=record.warnings + messages)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpufs.disk import as_csv, as_json, writing
+from gpufs.disk import as_csv, as_json, write_bytes
 from gpufs.errors import InputError
 from gpufs.runs.edits import publish, withdraw
 from gpufs.runs.folder import read_json, read_record, write_record
@@ -52,8 +52,7 @@ def write_results(folder: Path, stored: Stored) -> None:
 
 def _write_parquet(folder: Path, tables: dict[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
-        with writing(folder / f"{name}.parquet") as file:
-            table.to_parquet(file, index=False, compression="zstd")
+        write_bytes(folder / f"{name}.parquet", table.to_parquet(index=False, compression="zstd"))
 
 
 def read_results(folder: Path) -> Stored:
@@ -76,6 +75,7 @@ def read_results(folder: Path) -> Stored:
 def _read_parquet(folder: Path, name: str) -> pd.DataFrame:
     path = folder / PARQUET / f"{name}.parquet"
     try:
-        return pd.read_parquet(path)
+        with path.open("rb") as file:  # Arrow opens only paths that are valid Unicode
+            return pd.read_parquet(file)
     except (OSError, ValueError) as error:
         raise InputError(f"{str(path)!r} is missing or damaged. Copy it again.") from error

@@ -69,7 +69,7 @@ def note_failure(root: Path, job: Job, reason: str | None) -> None:
     if reason is None:
         path.unlink(missing_ok=True)
     else:
-        write_bytes(path, reason.encode())
+        write_bytes(path, reason.encode(errors="replace"))
 
 
 def with_state(root: Path, job: Job) -> Job:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpufs.core.outcome import OUTCOMES, Outcome
 from gpufs.data import Dataset
+from gpufs.names import decoded
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan
 
@@ -60,7 +61,7 @@ class Description:
             n_batches=None if data.batch is None else len(np.unique(data.batch)),
             steps=_steps(material),
             validation_sha256=validation_sha256,
-            description=material.describe(),
+            description=decoded(material.describe()),
             citation=data.citation,
             sha256=_checksum(data),
             covariates=[term.name for term in terms if not term.is_batch],

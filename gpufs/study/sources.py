@@ -7,7 +7,7 @@ from typing import Any
 from gpufs.data import Dataset, Unavailable
 from gpufs.errors import InputError
 from gpufs.loading import load
-from gpufs.names import make_unique
+from gpufs.names import decoded, make_unique
 from gpufs.study.material import Material
 from gpufs.study.settings import DATA, Settings
 
@@ -43,7 +43,7 @@ def load_all(settings: Settings) -> Sources:
                 left_out.append(Absence(str(source), str(error)))
     if not materials:
         raise Unavailable(left_out[0].reason if left_out else "data lists no set.")
-    names = make_unique(material.data.name for material in materials)
+    names = make_unique(decoded(material.data.name) for material in materials)
     return Sources(list(map(_named, materials, names)), left_out)
 
 

@@ -65,6 +65,8 @@ def test_paths_and_names_mean_what_they_say(tmp_path):
         ("label=1e3", "1e3"),
         ("label=[x]", "[x]"),
         ("label=${HOME}\\", "${HOME}\\"),
+        ("label='${HOME}'", "${HOME}"),
+        ("drop=['${a},b', ${c}]", ["${a},b", "${c}"]),
         ("label=null", None),
         ("classes=[0,TRUE]", ["0", "TRUE"]),
         ("output=C:\\runs\\new", "C:\\runs\\new"),
@@ -89,6 +91,8 @@ def test_text_reaches_the_settings_as_written(argument, expected):
         ("data=colom", "Did you mean 'colon'?"),
         ("data=absent.csv", "absent.csv"),
         ("folds=ten", "folds must be a whole number"),
+        ("shards=1000000000", "shards can be at most 10,000"),
+        ("-m seed=range(1000000000)", "at most 10,000 jobs"),
         ("k=[1,2", "Can't read 'k=[1,2'"),
         ("colon", "Can't read 'colon'"),
         ("+experiment=microaray", "Did you mean 'microarray'?"),
@@ -98,7 +102,7 @@ def test_text_reaches_the_settings_as_written(argument, expected):
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(argument, message, tmp_path):
     start = [] if "experiment" in argument else ["+experiment=microarray"]
-    done = gpufs_command(*start, argument, cwd=tmp_path)
+    done = gpufs_command(*start, *argument.split(), cwd=tmp_path)
     assert done.returncode != 0
     [line] = done.stderr.splitlines()
     assert message in line

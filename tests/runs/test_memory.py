@@ -11,6 +11,7 @@ import gpufs
 from gpufs.backend import cpu, memory
 from gpufs.backend.kernels import kernel
 from gpufs.parameters import parse_bytes
+from gpufs.signature import planning
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,13 @@ def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, ro
     tracemalloc.stop()
     assert peak + X.nbytes < budget
     assert results.accuracy.equals(expected.accuracy)
+
+
+def test_a_refusal_comes_before_samples_are_compared_with_each_other(monkeypatch):
+    monkeypatch.delattr(planning, "find_copies")
+    data = gpufs.Dataset(np.random.default_rng(0).normal(size=(20_000, 40)), np.arange(20_000) % 2)
+    with pytest.raises(gpufs.InputError, match=r"allows 5\.0 MB"):
+        gpufs.find_signature(data, memory="5MB")
 
 
 @kernel

@@ -181,6 +181,7 @@ def test_the_first_single_bag_is_the_one_bag_ensemble():
 def test_replicates_inflate_accuracy_unless_they_are_grouped():
     base = noise(0, 40, 500)
     X, y = base.X.repeat(3, axis=0), base.y.repeat(3)
+    X += np.random.default_rng(1).normal(0, 0.1, X.shape)
     apart, together = (
         gpufs.run_study(gpufs.Dataset(X, y, groups=groups), k=30, classifiers="knn").accuracy
         for groups in (None, np.arange(40).repeat(3))

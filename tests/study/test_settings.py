@@ -32,3 +32,30 @@ def test_a_signature_takes_classifiers_in_any_collection_and_needs_one(kind):
 def test_a_key_inside_one_that_has_none_is_named(keys):
     with pytest.raises(InputError, match=f"Unknown key '{list(keys)[-1]}'"):
         Settings.parse(keys)
+
+
+@pytest.mark.parametrize(
+    ("key", "most"),
+    [
+        ("permutations", 1_000_000),
+        ("repeats", 10_000),
+        ("shards", 10_000),
+        ("threads", 1024),
+        ("bags", 100_000),
+        ("single_bags", 10_000),
+        ("random_forest.n_estimators", 100_000),
+    ],
+)
+def test_a_limit_is_allowed_and_more_is_refused_by_name(key, most):
+    Settings.parse({key: most})
+    with pytest.raises(InputError, match=f"{key} can be at most {most:,}, not"):
+        Settings.parse({key: most + 1})
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [{"k": "1..1000000000"}, {"k": range(1, 10**9)}, {"bags": range(10**9)}],
+)
+def test_a_huge_range_is_refused_without_being_listed(keys):
+    with pytest.raises(InputError, match="at most 100,000"):
+        Settings.parse(keys)
