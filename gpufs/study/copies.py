@@ -17,7 +17,7 @@ from gpufs.study.plan import Plan
 SAMPLED_COLUMNS = 32  # evenly spaced; most rows differ in these already
 IMPOSSIBLE = 1e-6  # the expected number of chance matches, among all pairs of rows
 UNLIKELY = 0.1  # the same for one row, as a share of the matches that it has
-EXCESS = 2  # copies have this many times the equals that their near neighbours suggest
+APART = 0.5  # the near misses that a copied row has, on average, are fewer
 
 
 @dataclass(frozen=True)
@@ -105,12 +105,12 @@ def exact_copies(X: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Sets of equal rows, whatever their labels, but for those that may be equal by chance.
 
     Chance is first reckoned as if the columns were independent, which they seldom are. So rows
-    that are only unlikely to be equal need more: they must have far more equals than the rows
-    that differ from them in one cell lead one to expect.
+    that are only unlikely to be equal need more: they must stand apart. A pattern that is merely
+    common has other rows around it that differ in one cell.
     """
     first = _first_equal(X)
     sets = sets_of(first)
-    if not sets:
+    if not sets or len(sets[0]) == len(X):
         return []
     distinct, sizes = np.unique(first, return_counts=True)
     n_equals = sizes - 1
@@ -120,10 +120,17 @@ def exact_copies(X: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     labels_of_distinct = np.unique(np.column_stack([labels, first]), axis=0)[:, 0]
     has_uniform_class = np.any(np.bincount(labels_of_distinct) == 1)
     if doubted.any() and not has_uniform_class:
-        excess = n_equals - EXCESS * _equals_expected(X, distinct, sizes)
-        if (sizes * excess)[doubted].sum() > 0:
+        near_misses = _near_misses(X, distinct)
+        if np.average(near_misses[doubted], weights=sizes[doubted]) < APART:
             copied |= doubted
-    return [own for own, is_copied in zip(sets, copied[n_equals > 0], strict=True) if is_copied]
+    judged = zip(sets, copied[n_equals > 0], strict=True)
+    return [own for own, is_copied in judged if is_copied and not _is_blank(X[own[0]])]
+
+
+def _is_blank(row: np.ndarray) -> bool:
+    """Unrelated samples in which nothing was detected, or everything, have such rows."""
+    cells = np.nan_to_num(row)
+    return not cells.any() or (len(cells) > 1 and bool(np.all(cells == cells[0])))
 
 
 def _first_equal(X: np.ndarray) -> np.ndarray:
@@ -172,8 +179,8 @@ def _resolution(values: np.ndarray) -> float:
     return float(step / (1 + step))
 
 
-def _equals_expected(X: np.ndarray, distinct: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """For each distinct row: the rows that differ in one cell, times the odds that it had matched.
+def _near_misses(X: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """For each distinct row: those that differ in one cell, weighed by its odds of matching.
 
     A row's key is the sum of its cells' random keys, so that any one cell can be taken out.
     """
@@ -185,10 +192,10 @@ def _equals_expected(X: np.ndarray, distinct: np.ndarray, sizes: np.ndarray) -> 
     whole = np.zeros(len(distinct), np.uint64)
     for column in range(X.shape[1]):
         whole += keys_of(column)
-    expected = np.zeros(len(distinct))
+    near_misses = np.zeros(len(distinct))
     for column in range(X.shape[1]):
         alike = np.unique(whole - keys_of(column), return_inverse=True)[1]
-        n_one_apart = np.bincount(alike, sizes)[alike] - sizes
+        n_one_apart = np.bincount(alike)[alike] - 1
         chances = np.minimum(_cell_chances(X[distinct, column]), 0.5)
-        expected += n_one_apart * chances / (1 - chances)
-    return expected
+        near_misses += n_one_apart * chances / (1 - chances)
+    return near_misses

@@ -1,5 +1,7 @@
 """A rerun loses nothing that the user has made of a results folder's files."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -36,7 +38,8 @@ def test_edits_stay_in_place_and_deleted_files_come_back(tmp_path, monkeypatch):
 
     (tmp_path / "signature.csv").unlink()
     monkeypatch.setattr(record, "fingerprint", lambda parts: "a later release")
-    find(tmp_path)
+    with warnings.catch_warnings(action="ignore"):  # the report, which has the time, makes way
+        find(tmp_path)
     assert (tmp_path / "signature.csv").read_bytes() + NOTE == tables[tmp_path / "signature.csv"]
     assert (tmp_path / "accuracy.csv").read_bytes().endswith(NOTE)
 
@@ -45,7 +48,7 @@ def test_a_folder_without_its_log_keeps_what_differs_and_says_where(tmp_path):
     find(tmp_path)
     edited = edit(tmp_path / "signature.csv")
     (tmp_path / LOG).unlink()
-    with pytest.warns(gpufs.GpufsWarning, match=r"They are now kept/signature\.csv\."):
+    with pytest.warns(gpufs.GpufsWarning, match=r"They are now 'kept/signature\.csv'\."):
         find(tmp_path)
     assert (tmp_path / "kept/signature.csv").read_bytes() == edited
 

@@ -46,12 +46,19 @@ def test_copies_of_genotypes_are_found():
     assert as_lists(found) == np.arange(60).reshape(20, 3).tolist()
 
 
-@pytest.mark.parametrize("n_features", [1, 3, 6])
-@pytest.mark.parametrize("shared", [0, 1.5])
+@pytest.mark.parametrize("n_features", [1, 3, 6, 8])
+@pytest.mark.parametrize("shared", [0, 1.5, 5])
 def test_rows_of_a_few_categories_are_equal_by_chance(n_features, shared):
     rng = np.random.default_rng(0)
     X = shared * rng.normal(size=(400, 1)) + rng.normal(size=(400, n_features)) > 0
     assert not exact_copies(X.astype(float), np.arange(400) % 2)
+
+
+@pytest.mark.parametrize(("n_features", "blank"), [(1, 0), (100, 0), (100, 1), (100, np.nan)])
+def test_samples_in_which_nothing_was_detected_are_not_copies(n_features, blank):
+    X = np.random.default_rng(0).lognormal(size=(60, n_features))
+    X[10:40] = blank
+    assert not exact_copies(X, np.arange(60) // 30)
 
 
 @pytest.mark.filterwarnings("ignore:.*fewer groups")
