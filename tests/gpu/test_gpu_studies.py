@@ -69,6 +69,14 @@ def test_knn_finds_the_same_neighbours_around_a_power_of_two(gpu, n_rows):
     assert votes[0].sum(axis=3).min() >= 3
 
 
+def test_a_tied_vote_goes_to_the_nearer_neighbour(gpu):
+    X, y = np.arange(10.0)[:, None].repeat(2, axis=1) ** 2, (1 + np.arange(10)) % 2
+    training = Resamples.of_classes(np.ones((1, 10), np.int32), y, 2)
+    table, rows = Table.from_host(gpu, X), np.arange(10)[None]
+    calls = predict(table, training, rows, everything(1, 2), [KNN(2)]).values
+    assert_array_equal(calls[0, 0, 0], y)
+
+
 def test_svms_agree_on_three_classes_of_unequal_weight(gpu):
     y = np.repeat([0, 1, 2], [50, 20, 7])
     X = np.random.default_rng(0).normal(size=(77, 30)) + 0.6 * np.eye(3, 30)[y] * (1 + y[:, None])
