@@ -24,17 +24,16 @@ def find_copies(data: Dataset, X: np.ndarray, labels: np.ndarray) -> Copies:
     """
     exact, alone = exact_copies(data.X, labels), np.arange(len(labels))
     distinct = np.unique(joined_groups(alone, exact), return_index=True)[1]
-    searched = X[distinct, :: -(-X.shape[1] // MOST_FEATURES)]
-    near = [distinct[own] for own in near_duplicates(searched, labels[distinct])]
+    ranks = _standard_ranks(X[:, :: -(-X.shape[1] // MOST_FEATURES)], distinct)
+    near = [distinct[own] for own in _near_duplicates(ranks, labels[distinct])]
     return Copies(data, sets_of(joined_groups(alone, exact + near)), "near-duplicate")
 
 
-def near_duplicates(X: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
+def _near_duplicates(ranks: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
     """Sets of samples that lie far nearer to each other than to any other sample. They may nest.
 
     A set that holds most of a class is left out: it can't be told from a distinct class.
     """
-    ranks = _standard_ranks(X)
     n_samples, depth = len(ranks), min(MOST_COPIES + 1, len(ranks))
     if ranks.shape[1] < FEWEST_FEATURES or n_samples < 4:
         return []
@@ -76,11 +75,12 @@ def _least(values: np.ndarray, n: int) -> np.ndarray:
     return np.take_along_axis(places, order, axis=1)
 
 
-def _standard_ranks(X: np.ndarray) -> np.ndarray:
+def _standard_ranks(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Of the columns that vary, with missing cells in the middle. Ranks tame skewed values."""
-    device, standard, n_kept = get_device("cpu", threads=1), np.empty(X.shape, np.float32), 0
+    device = get_device("cpu", threads=1)
+    standard, n_kept = np.empty((len(rows), X.shape[1]), np.float32), 0
     for start in range(0, X.shape[1], AT_ONCE):
-        part = X[:, start : start + AT_ONCE]
+        part = X[rows, start : start + AT_ONCE]
         middles = (np.count_nonzero(~np.isnan(part), axis=0) + 1) / 2
         ranks = np.nan_to_num(midranks(device, part) - middles)
         spread = ranks.std(axis=0)
