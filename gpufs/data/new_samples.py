@@ -20,11 +20,12 @@ from gpufs.data.formats.frames import frame_grid
 from gpufs.data.infer import labels, recognition
 from gpufs.data.infer.assembly import drop_named
 from gpufs.data.infer.classes import class_key, clean
+from gpufs.data.infer.columns.hints import Hint, hint_of_name
 from gpufs.data.infer.joining import add_sheet
 from gpufs.data.matching import MADE_UP, KnownFeatures
 from gpufs.data.notation import Notation, is_missing
 from gpufs.data.request import COLUMNS, ROWS, Reading, Request
-from gpufs.data.spelling import PERSON, fold, tidy
+from gpufs.data.spelling import fold, tidy
 from gpufs.data.text_cells import Words, number_text
 from gpufs.errors import InputError, warn
 from gpufs.names import make_unique, numbered
@@ -404,7 +405,7 @@ def _find_features(
 def _groups(contents: Contents, request: Request) -> np.ndarray | None:
     """From the column that had the training table's groups, or else from one of patients."""
     found = contents.named(request.groups) if request.groups else []
-    found += [column for column in contents.annotations if PERSON.fullmatch(fold(column.name))]
+    found += [column for column in contents.annotations if hint_of_name(column.name) is Hint.UNIT]
     return np.array(_known(found[0]), dtype=object) if found else None
 
 

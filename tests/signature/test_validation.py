@@ -140,6 +140,16 @@ def test_a_library_size_is_taken_over_the_same_features_in_both_tables():
     assert not found.summary["validation"]["aligned"]
 
 
+def test_a_column_that_is_no_count_stays_spared_when_others_are_not_shared(tmp_path):
+    rng, y = np.random.default_rng(0), np.tile(["a", "b"], 24)
+    counts = rng.poisson(np.outer(rng.uniform(1, 4, 48), rng.lognormal(3, 2, 400)))
+    frame = pd.DataFrame(counts).add_prefix("gene").assign(g9=rng.normal(size=48), label=y)
+    frame[:24].to_csv(tmp_path / "counts.csv", index=False)
+    data = gpufs.load(tmp_path / "counts.csv", transform="auto")
+    found = gpufs.find_signature(data, validate=frame.iloc[24:, 50:], **PLAIN)
+    assert found.model.steps.chain.steps[-1].spared == (350,)
+
+
 def test_labels_take_no_part_in_aligning():
     cohort = planted(1, sizes=(30, 10))
     shuffled = np.random.default_rng(0).permutation(cohort.y)

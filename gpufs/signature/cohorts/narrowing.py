@@ -9,6 +9,7 @@ import numpy as np
 from gpufs.data import Dataset
 from gpufs.data.matching import MADE_UP
 from gpufs.steps.chain import Chain
+from gpufs.steps.counts.count_step import CountStep
 from gpufs.study.material import Material
 from gpufs.transforming import Transformed, history_of
 
@@ -43,4 +44,17 @@ def narrowed(
             if anew.history.steps or not material.history.steps:
                 return anew
         # Too few features may be left to show which steps the whole table was found to need.
-        return Material.of(narrow, material.history.steps.after(len(history.per_sample.steps)))
+        same = material.history.steps.after(len(history.per_sample.steps))
+        return Material.of(narrow, _among(same, kept[~data.categorical]))
+
+
+def _among(steps: Chain, kept: np.ndarray) -> Chain:
+    """The steps for counts name numeric columns by place, and `kept` is a mask of those."""
+    places = np.cumsum(kept) - 1
+    moved = [
+        replace(step, spared=tuple(int(places[old]) for old in step.spared if kept[old]))
+        if isinstance(step, CountStep)
+        else step
+        for step in steps.steps
+    ]
+    return replace(steps, steps=tuple(moved))
