@@ -6,7 +6,6 @@ So are the sums of columns with missing cells, which count as the mean of the re
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,7 @@ DOUBTFUL = 1e-3  # a sum of squares that centring cuts to this share has lost to
 EXHAUSTED = 1e-9  # a column that the covariates leave less than this share of has nothing to add
 NOISE = 1e-20  # a statistic below this is rounding error
 TILES = 32  # in the device's memory. On a CPU, a tile's products then stay in the cache
-FEWEST_RESAMPLES = 3  # for the products to repay a centred copy of the table
+FEWEST_RESAMPLES = 2  # for the products to repay a centred copy of the table
 
 
 class Statistics(NamedTuple):
@@ -135,6 +134,7 @@ def _of_block(block: DenseTable, problem: Problem, in_detail: bool) -> list[Arra
     wanted = [device.empty((n_resamples, n_columns)) for _ in range(n_wanted)]
     out = Statistics._make(wanted + [device.empty((0, 0))] * (len(Statistics._fields) - n_wanted))
     n_complete = block.n_plain if block.has_missing.any() else n_columns
+    n_multiplied = n_complete if n_resamples >= FEWEST_RESAMPLES else 0
     n_square = 1 + math.comb(problem.n_outputs + 1, 2)
     scratch = Sums._make(Scratch((n, device.span)) for n in (n_linear, n_square, 5))
 
@@ -144,14 +144,13 @@ def _of_block(block: DenseTable, problem: Problem, in_detail: bool) -> list[Arra
             _test, n_tasks, Tile(X, n_complete, start, stop, *products), problem, out, scratch
         )
 
-    def by_products(stop: int, chunks: slice) -> None:
-        start, stop = chunks.start * device.span, min(chunks.stop * device.span, stop)
+    def by_products(chunks: slice) -> None:
+        start, stop = chunks.start * device.span, min(chunks.stop * device.span, n_multiplied)
         finish(start, stop, *_products(device, X, start, stop, problem))
 
-    n_multiplied = n_complete if n_resamples >= FEWEST_RESAMPLES else 0
     n_rows = 2 * block.n_samples + problem.linear.rows.shape[0] + problem.square.rows.shape[0]
     n_chunks, chunk_bytes = -(-n_multiplied // device.span), 8 * n_rows * device.span
-    list(device.in_blocks(partial(by_products, n_multiplied), n_chunks, TILES * chunk_bytes))
+    list(device.in_blocks(by_products, n_chunks, TILES * chunk_bytes))
     if n_multiplied < n_columns:
         finish(n_multiplied, n_columns, device.empty((0,)), *[device.empty((0, 0))] * 2)
     return wanted
