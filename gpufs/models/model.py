@@ -175,7 +175,7 @@ def _numbers(
         for m, model in enumerate(models):
             values[m, block] = device.get(model.answers(split, False).votes)
             if not np.isfinite(values[m, block]).all():
-                raise InputError(f"{model.title} predicted NaN or infinity. Choose another model.")
+                raise InputError("A model predicted NaN or infinity. Choose another.")
 
     n_columns = np.maximum(table.n_levels[subsets.features], 1).sum(axis=1).max()
     cells = n_columns * (5 * table.n_samples + 2 * subsets.n_sizes) + 2 * subsets.n_sizes * n_test

@@ -64,10 +64,8 @@ class LinearPredictor(Model):
         state = standard_inputs(rows)
         X = inputs(state, rows.X)
         inside, counts = np.ones((1, 1, X.shape[1]), bool), np.ones((1, len(X)))
-        columns = np.ascontiguousarray(X.T[None])
-        found = self.solve(
-            Training(CpuDevice(1), columns, inside, counts, rows.outcome.values[None])
-        )
+        columns, values = np.ascontiguousarray(X.T[None]), rows.outcome.values[None]
+        found = self.solve(Training(CpuDevice(1), columns, inside, counts, values))
         reach = REACH * np.ptp(X, axis=0)
         return state | {
             "weights": found.weights[0, 0],

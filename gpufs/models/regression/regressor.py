@@ -32,7 +32,6 @@ class CustomRegressor(Model):
     state, as `estimator`, and can't be stored.
     """
 
-    title = "The regressor"
     outcomes = (Numbers,)
     model: Any
 
