@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import slow_selection as slow
 from numpy.testing import assert_allclose, assert_array_equal
+from slow_penalised import random_problem
+from slow_selection import SOLVED_TO
 from tables import random_counts, random_table
 
 import gpufs
@@ -27,7 +29,7 @@ SELECTORS = {
 
 
 def assert_scores(name, actual, expected):
-    assert_allclose(actual, expected, rtol=1e-9, atol=2e-5 if name == "l1svm" else 1e-12)
+    assert_allclose(actual, expected, rtol=1e-9, atol=SOLVED_TO.get(name, 1e-12))
 
 
 def assert_same_on_resamples(gpu, name, selector, X, y, counts):
@@ -128,6 +130,15 @@ def test_large_single_precision_values_keep_their_small_differences(gpu):
     gaps = np.abs(exact[:, None] - exact) / np.ptp(exact, axis=0)
     assert_allclose(found, gaps.sum(axis=2), rtol=1e-12)
     assert not found.diagonal().any()
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "multinomial", "cox"])
+def test_a_path_is_the_cpus(gpu, family):
+    X, y, strata = random_problem(0, family, 40, 500)
+    keys = {"lambdas": np.geomspace(0.5, 0.05, 18), "counts": random_counts(0, strata, 3)}
+    actual, expected = (gpufs.elastic_net_path(x, y, family, 0.5, **keys) for x in (gpu.put(X), X))
+    for b, i in np.ndindex(3, 18):
+        assert_allclose(actual.coef(b, i), expected.coef(b, i), atol=1e-5)
 
 
 def test_the_l1svm_reaches_the_same_objective(gpu):

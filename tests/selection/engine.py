@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
+from slow_selection import SOLVED_TO
 
 from gpufs.backend.cpu import CpuDevice
 from gpufs.core.batch import Batch
@@ -9,8 +10,6 @@ from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.selection import METHODS
 from gpufs.selection.ordering import best_first
-
-SOLVED_TO = {"l1svm": 2e-5, "elastic_net": 1e-8}
 
 
 def batch_of(X, y, categorical=None, counts=None, device=None):

@@ -22,7 +22,7 @@ RANKERS = [
     gpufs.ChiSquare,
     gpufs.L1SVM,
 ]
-RANKERS += [gpufs.Stable, gpufs.ModeratedF, gpufs.MRMR, gpufs.MultiSURF]
+RANKERS += [gpufs.Stable, gpufs.ModeratedF, gpufs.MRMR, gpufs.MultiSURF, gpufs.ElasticNet]
 PLAIN = [*(ranker(k=2) for ranker in RANKERS), gpufs.CFS(), gpufs.FCBF()]
 SELECTORS = [*PLAIN, gpufs.Bagging(gpufs.Fisher(k=2), bags=3), gpufs.Bagging(gpufs.CFS(), bags=3)]
 SELECTORS += [gpufs.StabilitySelection(gpufs.Fisher(k=2), pairs=3)]

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from chains import launch_steps
 from scipy.stats import rankdata
+from slow_penalised import breach, random_problem
+from slow_selection import SOLVED_TO
 from tables import random_table
 
 import gpufs
@@ -105,17 +107,30 @@ def study(data, device, **keys):
 def assert_same_study(actual, expected):
     """The same features in the same order, the same predictions, and scores to rounding error.
 
-    The L1-SVM's scores agree as far as its tolerance allows.
+    Solvers' scores agree as far as their tolerances allow.
     """
     assert (actual.run["device"], expected.run["device"]) == ("cuda", "cpu")
     for name in ("selections", "folds", "repeats"):
         ours, theirs = actual.tables[name], expected.tables[name]
         if name == "selections":
-            tolerance = np.where(theirs["selector"] == "l1svm", 2e-5, 1e-12)
+            tolerance = [SOLVED_TO.get(selector, 1e-12) for selector in theirs["selector"]]
             close = np.isclose(ours["score"], theirs["score"], rtol=1e-9, atol=tolerance)
             assert close.all(), f"{ours[~close]}\ndiffer from\n{theirs[~close]}"
             ours, theirs = ours.drop(columns="score"), theirs.drop(columns="score")
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+
+
+def check_paths(device):
+    """The losses that no study of classes reaches, with a pool too small to hold the columns."""
+    for family in ("gaussian", "cox"):
+        X, y, _ = random_problem(0, family, 8, 14)
+        with (
+            mock.patch("gpufs.selectors.inputs.device_of", return_value=device),
+            mock.patch("gpufs.solvers.penalised.working_set.N_CANDIDATES", 1),
+        ):
+            path = gpufs.elastic_net_path(device.put(X), y, family, 0.5, [0.5, 0.3, 0.1])
+        for i, penalty in enumerate(path.lambdas):
+            assert breach(family, X, y, path.coef(0, i), path.intercept(0, i), penalty, 0.5) < 1e-6
 
 
 def launch_everything(device="cuda"):
@@ -126,6 +141,7 @@ def launch_everything(device="cuda"):
     expected = rankdata(X, axis=0, nan_policy="omit")
     np.testing.assert_array_equal(on.get(midranks(on, on.put(X))), expected)
     launch_steps(on)
+    check_paths(on)
     results = [study(mixed_data(1, 24, 12), device, k=[2, 3, 5], bags=[0, 2], **small)]
     with mock.patch("gpufs.selection.relief.relieff.WIDE", 1):  # the way of wide tables
         plain = mixed_data(2, 36, 10, 2, kinds=("numeric", "tied"))

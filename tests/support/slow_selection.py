@@ -348,4 +348,5 @@ SCORES = {
     "multisurf": multisurf,
     "elastic_net": elastic_net,
 }
+SOLVED_TO = {"l1svm": 2e-5, "elastic_net": 1e-8}  # how far these scores may be from exact
 SUBSETS = {"cfs": cfs, "fcbf": fcbf}
