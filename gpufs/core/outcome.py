@@ -171,7 +171,7 @@ class Survival(Outcome):
     noun = "a time to an event"
     metrics = ("concordance", "uno_concordance")
     criterion = "concordance"
-    default_selectors = ("score_test", "elastic_net")
+    default_selectors = ("stable", "score_test")
     default_model = "cox"
     least_tested = 4  # risks are compared within a fold
 

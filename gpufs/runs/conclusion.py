@@ -7,8 +7,9 @@ from gpufs.errors import warn
 from gpufs.runs.storage import Stored
 from gpufs.signature.answer import completed, summarise
 from gpufs.signature.listing import SignatureTables
+from gpufs.signature.methods import Account
 from gpufs.signature.risk_groups import RiskTables
-from gpufs.signature.verdict import Account, with_words
+from gpufs.signature.verdict import with_words
 from gpufs.study.detail import Detail
 from gpufs.study.summary import Summaries, zero_warnings
 

@@ -15,10 +15,10 @@ from gpufs.runs.record import Record
 from gpufs.runs.storage import Stored
 from gpufs.runs.tables import Tables
 from gpufs.signature.fitted_model import SignatureModel
-from gpufs.signature.fitting import Fit, fit_signature, signature_cost
 from gpufs.signature.listing import SignatureTables
 from gpufs.signature.model_file import FILE_NAME, to_json
-from gpufs.signature.planning import SignaturePlan
+from gpufs.signature.search.fitting import Fit, fit_signature, signature_cost
+from gpufs.signature.search.planning import SignaturePlan
 from gpufs.signature.validation import Cohort, validate
 from gpufs.study.copies import Copies
 from gpufs.study.cost import piece_cost

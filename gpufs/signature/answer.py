@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gpufs.core.outcome import Classes
-from gpufs.signature.feature_tests import FEWEST_LABELLINGS
 from gpufs.signature.listing import SignatureTables
-from gpufs.signature.nested.added_value import AddedValue
+from gpufs.signature.search.added_value import AddedValue
+from gpufs.signature.search.feature_tests import FEWEST_LABELLINGS
 from gpufs.signature.validation_summary import ValidationSummary
 from gpufs.study.description import Description
 from gpufs.study.detail import WITHIN_BLOCKS

@@ -18,8 +18,8 @@ from gpufs.metrics.metric import Predictions
 from gpufs.selectors.inputs import outcome_of, paired
 from gpufs.signature.calls import Calls
 from gpufs.signature.fitted_model import SignatureModel
-from gpufs.signature.fitting import choose
-from gpufs.signature.planning import SignaturePlan
+from gpufs.signature.search.fitting import choose
+from gpufs.signature.search.planning import SignaturePlan
 from gpufs.study.cross_validation import Work
 from gpufs.study.material import FoldTables, Material
 from gpufs.study.plan import Plan

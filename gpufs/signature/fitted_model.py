@@ -19,10 +19,10 @@ from gpufs.signature.cohorts.alignment import UnalignableError, aligned, is_on_s
 from gpufs.signature.cohorts.correction import Correction
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.cohorts.scales import looks_logged
-from gpufs.signature.fitting import Choice
 from gpufs.signature.intake import Intake
-from gpufs.signature.nested.blend import Blend
-from gpufs.signature.probabilities import probabilities
+from gpufs.signature.search.blend import Blend
+from gpufs.signature.search.fitting import Choice
+from gpufs.signature.search.probabilities import probabilities
 from gpufs.steps.chain import LearnedChain
 from gpufs.study.material import Material
 from gpufs.study.presence import stand_ins

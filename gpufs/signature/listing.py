@@ -12,7 +12,7 @@ from gpufs.metrics.classification import AUC, margins
 from gpufs.metrics.effects import Effects, Trends
 from gpufs.metrics.metric import Predictions
 from gpufs.models import Cox
-from gpufs.signature.fitting import Fit
+from gpufs.signature.search.fitting import Fit
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan
 from gpufs.study.presence import n_measured, stand_ins

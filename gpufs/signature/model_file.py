@@ -23,7 +23,7 @@ from gpufs.signature.cohorts.correction import Correction
 from gpufs.signature.cohorts.profile import Profile
 from gpufs.signature.fitted_model import Ranges, SignatureModel
 from gpufs.signature.intake import Intake
-from gpufs.signature.nested.blend import Blend
+from gpufs.signature.search.blend import Blend
 from gpufs.steps.adjustment import Adjustment
 from gpufs.steps.chain import Columns, LearnedChain, StoredStep
 

@@ -114,6 +114,8 @@ class Plan:
             if not isinstance(outcome, part.outcomes):
                 taken = " or ".join(kind.noun for kind in part.outcomes)
                 raise InputError(f"{name} takes {taken}, not {outcome.noun}. Choose another.")
+        if settings.k == MATCHED and not isinstance(outcome, Classes):
+            raise InputError(f"k=matched takes classes, not {outcome.noun}. Give sizes.")
         if settings.paper and not isinstance(outcome, Classes):
             raise InputError(f"The papers' experiments take classes, not {outcome.noun}.")
         blocks = material.covariates.strata(outcome) if material.covariates else None

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose
 
 from gpufs.core.exchanges import Exchanges
 from gpufs.core.outcome import Classes
-from gpufs.signature.candidates import Candidates
-from gpufs.signature.feature_tests import q_values
+from gpufs.signature.search.candidates import Candidates
+from gpufs.signature.search.feature_tests import q_values
 
 
 def test_q_values_count_the_features_outside_the_list():

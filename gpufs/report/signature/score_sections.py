@@ -56,14 +56,19 @@ def added_value_section(summary: Summary, covariates: Sequence[str]) -> list[Sec
         return []
     scores = {"Covariates alone": added.covariates, "Features alone": added.features}
     scores["Both"] = added.both
-    cells = pd.DataFrame({"Model": list(scores), measure.title: map(measure.worded, scores.values())})
+    cells = pd.DataFrame(
+        {"Model": list(scores), measure.title: map(measure.worded, scores.values())}
+    )
     return [
         Section(
             "added",
             "Added value",
             f"Three nested scores on the same folds. Beside {formatting.joined(covariates)}, the "
             f"features gain {gain_of(added, measure)}.",
-            [Gallery([Plot(("added_value",), figures.nested_scores(measure, scores))]), Listing(cells)],
+            [
+                Gallery([Plot(("added_value",), figures.nested_scores(measure, scores))]),
+                Listing(cells),
+            ],
             help=[
                 "Features alone are not adjusted, so they score well if they only echo a covariate. "
                 "For both, a second small model weighs the covariates against what the adjusted "
@@ -124,7 +129,9 @@ def _risk_groups(groups: pd.DataFrame) -> Listing:
         "Group": groups["group"].str.capitalize(),
         "Samples": groups["n_samples"].map(str),
         "Events": groups["n_events"].map(str),
-        "Median time": [f"{time:.4g}".replace("nan", "not reached") for time in groups["median_time"]],
+        "Median time": [
+            f"{time:.4g}".replace("nan", "not reached") for time in groups["median_time"]
+        ],
         "Hazard ratio (95% interval)": ["1", *worded[1:]],
     }
     p = groups["log_rank_p"].iloc[0]

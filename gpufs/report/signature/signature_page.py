@@ -11,13 +11,17 @@ from gpufs.report.charts import curves, lines_by
 from gpufs.report.formatting import SIZE
 from gpufs.report.measures import Measure, sides_of
 from gpufs.report.page import Gallery, Listing, Page, Plot, Section
-from gpufs.report.signature.score_sections import accuracy_section, added_value_section, validation_section
+from gpufs.report.signature.score_sections import (
+    accuracy_section,
+    added_value_section,
+    validation_section,
+)
 from gpufs.report.signature.signature_figures import bars, dot_plot, heat_map, null_histogram
 from gpufs.report.signature.signature_text import FDR, findings, gene_cells, summary_of
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary, best_scores
-from gpufs.signature.verdict import rule_in_words
+from gpufs.signature.methods import rule_in_words
 from gpufs.study.description import Description
 
 N_DRAWN = 50  # genes
@@ -85,7 +89,8 @@ def _genes(tables: Tables, summary: Summary, data: Description) -> Section:
             "samples: even noise shows a pattern. Trust the verdict and the q values instead.",
             f"{meaning} Frequency is the share of random half-samples that select the "
             "feature too. A feature with a low one could as well be another.",
-            "Measured is the number of samples that have a value." + ON_PRESENCE * bool(summary.classes),
+            "Measured is the number of samples that have a value."
+            + ON_PRESENCE * bool(summary.classes),
             f"Among the features with q under {FDR}, about {FDR:.0%} at most are expected to be "
             "unrelated to the outcome. The list is a short one that predicts well, not a list "
             "of everything that differs.",

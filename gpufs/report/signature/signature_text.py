@@ -12,9 +12,9 @@ from gpufs.report.page import Finding
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary
-from gpufs.signature.nested.added_value import AddedValue
+from gpufs.signature.methods import shuffled_where
+from gpufs.signature.search.added_value import AddedValue
 from gpufs.signature.validation_summary import ValidationSummary
-from gpufs.signature.verdict import shuffled_where
 
 N_PRINTED = 10  # genes
 FDR = 0.1
@@ -57,7 +57,10 @@ def findings(tables: Tables, record: Record) -> list[Finding]:
         made.insert(3, Finding("Added value", _added_value(summary.added_value, record), "added"))
     if summary.validation:
         place = 1 if summary.validation.caution else len(made)  # the verdict ends on the caution
-        made.insert(place, Finding("Validation", _validation(summary.validation, summary.metric), "validation"))
+        made.insert(
+            place,
+            Finding("Validation", _validation(summary.validation, summary.metric), "validation"),
+        )
     return made
 
 

@@ -130,10 +130,7 @@ def _bagging(study: Outline) -> str:
     if study.classifiers:
         scores = by_bags[study.measure.name]
         change = study.measure.change(scores[most] - scores[others[0]])
-        text += (
-            f" {study.accuracy_label} differs by {change} from that with "
-            f"{bagged(others[0])}."
-        )
+        text += f" {study.accuracy_label} differs by {change} from that with {bagged(others[0])}."
     return text
 
 

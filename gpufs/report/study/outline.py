@@ -117,7 +117,9 @@ class Outline:
         return self.quoted_sizes + bags
 
 
-def by_protocol(accuracy: pd.DataFrame, protocol: str, keys: list[str], kind: type[Outcome] = Classes) -> pd.DataFrame:
+def by_protocol(
+    accuracy: pd.DataFrame, protocol: str, keys: list[str], kind: type[Outcome] = Classes
+) -> pd.DataFrame:
     """The rows of `protocol`, with the accuracy under ALL and its `gap` over them beside each."""
     own = accuracy.loc[accuracy["protocol"] == protocol]
     own, metric = own[[*keys, "size", *kind.metrics]], kind.metrics[0]

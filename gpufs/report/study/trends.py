@@ -52,7 +52,8 @@ def accuracy_section(study: Outline) -> list[Section]:
             help=[
                 "Look for the k at which a curve levels off, not for its peak. The peak is the "
                 "best of many tries, so new samples would likely score less."
-                + " With n samples, each is worth 100 / n points." * measure.in_percent,
+                + " With n samples, each is worth 100 / n points."
+                * measure.in_percent,
                 f"{MEANINGS.get(measure.name, ON_THE_LINE)} Every value is in accuracy.csv, with "
                 f"the {study.second.noun}.",
             ],
@@ -173,7 +174,8 @@ def bagging_section(study: Outline) -> list[Section]:
     worded = {STABILITY: {label: list(stability_cells(rows)) for label, rows in by_bags.items()}}
     if study.classifiers:
         worded[study.accuracy_label] = {
-            label: list(rows[study.measure.name].map(study.measure.worded)) for label, rows in by_bags.items()
+            label: list(rows[study.measure.name].map(study.measure.worded))
+            for label, rows in by_bags.items()
         }
     return [
         Section(

@@ -39,7 +39,10 @@ def compared(tables: Tables, record: Record) -> pd.DataFrame:
     if rows.empty:
         return rows
     return rows.assign(
-        measure=measure.name, dataset=_datasets(rows), variant=_variants(rows, record), setting=_settings(rows, record)
+        measure=measure.name,
+        dataset=_datasets(rows),
+        variant=_variants(rows, record),
+        setting=_settings(rows, record),
     )
 
 

@@ -93,7 +93,9 @@ def answer_cells(answers: pd.DataFrame, record: Record) -> pd.DataFrame:
 
     validated = answers.filter(like="validation_").max(axis=1)
     variants = zip(answers["selector"], answers["bags"], strict=True)
-    bounds = zip(worded(answers["interval_low"], 0), worded(answers["interval_high"], 0), strict=True)
+    bounds = zip(
+        worded(answers["interval_low"], 0), worded(answers["interval_high"], 0), strict=True
+    )
     title = " or ".join(dict.fromkeys(own.title for own in measures))
     return pd.DataFrame(
         {

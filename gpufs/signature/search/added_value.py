@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpufs.core.outcome import Numbers
 from gpufs.metrics import criterion_of
-from gpufs.signature.nested.outer_folds import Search
+from gpufs.signature.search.outer_folds import Search
 from gpufs.study.cross_validation import Work
 
 COLUMNS = ("covariates_alone", "features_alone", "both", "gain", "gain_low", "gain_high")

@@ -7,8 +7,8 @@ import numpy as np
 
 from gpufs.core.outcome import Classes
 from gpufs.metrics.metric import Predictions
-from gpufs.signature.candidates import choose_cells
-from gpufs.signature.nested.blend import Blend, values_of
+from gpufs.signature.search.blend import Blend, values_of
+from gpufs.signature.search.candidates import choose_cells
 from gpufs.study.cross_validation import Work, cross_validate
 from gpufs.study.plan import Cell, Folds, Piece, Plan
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from gpufs.core.outcome import Survival
 from gpufs.errors import InputError
 from gpufs.phrases import counted
-from gpufs.signature.replicates import find_copies
+from gpufs.signature.search.replicates import find_copies
 from gpufs.study.copies import Copies
 from gpufs.study.material import Material
 from gpufs.study.plan import Plan

@@ -12,6 +12,8 @@ from gpufs.study.pieces import agreement
 from gpufs.study.plan import Cell, Folds
 
 TIE = 1e-12
+USUAL_SIZE = 20
+PER_DOUBLING, PER_HALVING = 0.5, 0.25  # standard errors, by which another size must do better
 
 
 class Candidates(NamedTuple):
@@ -28,6 +30,16 @@ class Candidates(NamedTuple):
         near = np.flatnonzero(self.score >= self.score[best] - self.error[best] - TIE)
         order = np.lexsort((-self.score[near], -self.steadiness[near], self.size[near]))
         return int(near[order[0]])
+
+    def choose_near_usual(self) -> int:
+        """The best, after a handicap that grows with the distance from the usual size.
+
+        A concordance or an R² is so noisy that a list of one is often within an error of the best.
+        """
+        doublings = np.log2(self.size / USUAL_SIZE)
+        handicap = np.where(doublings > 0, PER_DOUBLING, -PER_HALVING) * doublings
+        merit = self.score - handicap * self.error[np.argmax(self.score)]
+        return int(np.lexsort((self.size, -self.steadiness, -merit.round(12)))[0])
 
 
 def choose_cells(work: Work, searches: Sequence[Folds]) -> list[Cell]:
@@ -50,5 +62,6 @@ def choose_cells(work: Work, searches: Sequence[Folds]) -> list[Cell]:
             size=sizes[n].mean(axis=0),
             steadiness=jaccard[n].mean(axis=0),
         )
-        cells.append(plan.cells[candidates.choose()])
+        place = candidates.choose() if plan.has_classes else candidates.choose_near_usual()
+        cells.append(plan.cells[place])
     return cells

@@ -7,11 +7,11 @@ import numpy as np
 from gpufs.core.outcome import Classes, Numbers, Outcome
 from gpufs.metrics import stability
 from gpufs.metrics.metric import Predictions
-from gpufs.signature.candidates import choose_cells
-from gpufs.signature.feature_tests import FeatureTests, feature_tests
-from gpufs.signature.nested.added_value import AddedValue
-from gpufs.signature.nested.outer_folds import Search, held_out_values, outer_folds, predicted
-from gpufs.signature.probabilities import fit_sharpness
+from gpufs.signature.search.added_value import AddedValue
+from gpufs.signature.search.candidates import choose_cells
+from gpufs.signature.search.feature_tests import FeatureTests, feature_tests
+from gpufs.signature.search.outer_folds import Search, held_out_values, outer_folds, predicted
+from gpufs.signature.search.probabilities import fit_sharpness
 from gpufs.study.cost import fold_cost
 from gpufs.study.cross_validation import Work, cross_validate
 from gpufs.study.plan import Cell, Folds, Piece, Plan
