@@ -65,7 +65,8 @@ class Predictions:
         units = self.units(groups)
         cells = np.column_stack([np.nonzero(self.real)[0], units])
         cells, place = np.unique(cells, axis=0, return_inverse=True)
-        (fold, unit), values = cells.T, np.bincount(place.ravel(), influence[self.real])
+        fold, unit = cells.T
+        values: np.ndarray = np.bincount(place.ravel(), influence[self.real])
         n_tests = np.bincount(unit)
         if (n_repeats := n_tests.max()) > 1:
             values = values - (np.bincount(unit, values) / n_tests)[unit]
