@@ -33,6 +33,10 @@ def load(
     source: str | Path,
     *,
     label: str | None = None,
+    target: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    event_values: Names = None,
     samples: str | Path | None = None,
     groups: str | None = None,
     batch: str | None = None,
@@ -60,6 +64,12 @@ def load(
         The column, row or annotation with each sample's class, group and batch. The label
         defaults to the format's own class, or to the one named class or label. Groups and
         batches are looked for among the columns that are no features.
+    target : str
+        In place of `label`: the one with a number to predict.
+    time, event : str
+        In place of `label`: those with each sample's time, and whether it ended in the event.
+    event_values : names
+        The values that mean the event. Needed only where a coding such as 1 and 2 doesn't tell.
     covariates : names
         Columns of the sheet or the table. Features are chosen and tested for what they add to
         these. The default is age and sex, if they predict the label; ``[]`` declines that.
@@ -71,8 +81,8 @@ def load(
         Features or samples to leave out.
     keep : names
         Columns to use as features although they would be set aside.
-    classes : names
-        The classes to keep.
+    classes : names, or "all"
+        The classes to keep. The label is then taken as classes, whatever it looks like.
     orientation : "samples_in_rows" or "samples_in_columns"
         Needed only where neither the label nor the sheet tells.
     decimal : "point" or "comma"
@@ -97,6 +107,10 @@ def load(
         label,
         groups,
         batch,
+        target=target,
+        time=time,
+        event=event,
+        event_values=as_list(event_values),
         orientation=orientation,
         decimal=decimal,
         categorical=as_list(categorical),
@@ -105,6 +119,7 @@ def load(
         keep=as_list(keep),
         classes=as_list(classes),
     )
+    request.check_one_outcome()
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"load takes a name or a path, not a {type(source).__name__}. For a table in memory, "

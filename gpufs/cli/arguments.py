@@ -13,7 +13,7 @@ from gpufs.parameters import check_whole
 from gpufs.study.settings import LIMITS, Settings
 
 TEXT_KEYS = {key.name for key in fields(Settings) if key.metadata.get("text")}
-LIST_KEYS = {"data", "covariates", "categorical", "drop", "keep", "classes"}
+LIST_KEYS = {"data", "covariates", "categorical", "drop", "keep", "classes", "event_values"}
 PATH_KEYS = {"data", "samples", "validate", "validate_samples", "model", "output", "name"}
 SWEEP_FLAGS = ("-m", "--multirun")
 HYDRA_FLAGS = ("--cfg", "-c", "--resolve", "--config-dir", "-cd", "--info", "-i", "--hydra-help")

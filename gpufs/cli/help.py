@@ -5,7 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from gpufs.study.settings import DATA, RUN, SIGNATURE, STUDY, Settings, defaults
+from gpufs.core.outcome import OUTCOMES
+from gpufs.study.settings import DATA, RUN, SIGNATURE, STUDY, Settings, by_outcome, defaults
 
 EXAMPLES = """\
 gpufs: which features matter, how stable that list is, and how accurate a classifier on it is.
@@ -14,7 +15,8 @@ Examples:
   python -m gpufs +experiment=microarray
   python -m gpufs +experiment=microarray data=colon 'selectors=[fisher,cfs]' 'k=[10,50]' output=out
   python -m gpufs data=expr.tsv samples=sheet.csv label=diagnosis groups=patient
-  python -m gpufs data=GSE19161_series_matrix.txt.gz 'label=event indicator'
+  python -m gpufs data=expr.tsv samples=sheet.csv target=ic50
+  python -m gpufs data=expr.tsv samples=sheet.csv time=os_months event=os_status
   python -m gpufs +experiment=compare data=table.csv 'selectors=[stable,relieff]'
   python -m gpufs -m +experiment=bagging data=colon,srbct aggregate=vote,mean
   python -m gpufs.report DIR    # redraws a results folder's report, merging any sweep"""
@@ -38,10 +40,13 @@ def help_text(conf: Path) -> str:
         textwrap.fill(
             "The defaults below are those of compare, and each other experiment changes some. With "
             "no experiment named you get signature, which sets "
-            + " ".join(f"{key}={_typed(value)}" for key, value in SIGNATURE.items()),
+            + _as_keys(SIGNATURE),
             99,
         )
     )
+    for kind in OUTCOMES.values():
+        meanings = [_entry(word, _as_keys(keys)) for word, keys in by_outcome(kind).items()]
+        parts.append("\n".join([f"For {kind.noun}, these values stand for:", *meanings]))
     for section in (DATA, STUDY, RUN):
         entries = [
             _entry(key.name, key.metadata["help"] + _default(key.default))
@@ -60,6 +65,10 @@ def help_text(conf: Path) -> str:
 
 def _entry(name: str, text: str) -> str:
     return textwrap.fill(text, 99, initial_indent=f"  {name:<20}", subsequent_indent=" " * 22)
+
+
+def _as_keys(keys: dict[str, Any]) -> str:
+    return " ".join(f"{key}={_typed(value)}" for key, value in keys.items())
 
 
 def _default(value: Any) -> str:

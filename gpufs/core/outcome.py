@@ -21,6 +21,9 @@ class Outcome(ABC):
     criterion: ClassVar[str]  # the one among them that a signature is chosen and tested by
     default_selectors: ClassVar[tuple[str, ...]]  # a signature's candidates
     default_model: ClassVar[str]  # and its model
+    default_sizes: ClassVar[tuple[int, ...]] = (1, 2, 5, 10, 20, 50, 100)  # and its values of k
+    compared_selectors: ClassVar[tuple[str, ...]] = ("score_test",)  # a comparison's
+    compared_models: ClassVar[tuple[str, ...]]
     least_tested: ClassVar[int] = 1  # samples in a fold, for its metrics to mean anything
 
     @property
@@ -78,6 +81,8 @@ class Classes(Outcome):
     criterion = "balanced_accuracy"
     default_selectors = ("stable", "moderated_f", "l1svm")
     default_model = "dlda"
+    compared_selectors = ("fisher",)
+    compared_models = ("nb", "knn", "svm")
 
     codes: np.ndarray  # (n_samples,) int32: places in `names`
     names: tuple[str, ...]
@@ -131,6 +136,7 @@ class Numbers(Outcome):
     criterion = "r2"
     default_selectors = ("score_test", "elastic_net")
     default_model = "ridge"
+    compared_models = (default_model,)
 
     target: np.ndarray  # (n_samples,) float64
     quartiles: np.ndarray  # (n_samples,) int32, as they were among all the samples
@@ -173,6 +179,7 @@ class Survival(Outcome):
     criterion = "concordance"
     default_selectors = ("score_test", "elastic_net")
     default_model = "cox"
+    compared_models = (default_model,)
     least_tested = 4  # risks are compared within a fold
 
     time: np.ndarray  # (n_samples,) float64, 0 or more

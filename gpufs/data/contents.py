@@ -78,6 +78,12 @@ class Contents:
     def __post_init__(self) -> None:
         self.rows = np.arange(len(self.cells))
 
+    @property
+    def decimal(self) -> str | None:
+        """The table's decimal mark, if its numbers show one or the user gave it."""
+        notation = self.words.notation
+        return notation.decimal if notation.grouped or notation.decimal == "," else None
+
     @cached_property
     def lookup(self) -> Lookup:
         return Lookup(self.columns)

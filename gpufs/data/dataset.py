@@ -236,6 +236,13 @@ class Dataset:
         check_present(vector, what, self.sample_names)
         return vector
 
+    @property
+    def outcome_kind(self) -> str:
+        """One of "classes", "number" and "survival"."""
+        if self.target is not None:
+            return "number"
+        return "classes" if self.time is None else "survival"
+
     def describe(self) -> str:
         """A few lines on the shape, the classes, and anything notable in the table."""
         n_samples, n_features = self.X.shape

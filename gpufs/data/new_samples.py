@@ -20,19 +20,24 @@ from gpufs.data.formats.frames import frame_grid
 from gpufs.data.infer import labels, recognition
 from gpufs.data.infer.assembly import drop_named
 from gpufs.data.infer.classes import class_key, clean
+from gpufs.data.infer.columns.hints import Hint, hint_of_name
+from gpufs.data.infer.columns.sample_column import SampleColumn
 from gpufs.data.infer.joining import add_sheet
+from gpufs.data.infer.outcomes.events import coded, later_coding
+from gpufs.data.infer.outcomes.measured import check_range, numbers_of
 from gpufs.data.matching import MADE_UP, KnownFeatures
 from gpufs.data.notation import Notation, is_missing
 from gpufs.data.request import COLUMNS, ROWS, Reading, Request
-from gpufs.data.spelling import PERSON, fold, tidy
+from gpufs.data.spelling import fold, tidy
 from gpufs.data.text_cells import Words, number_text
 from gpufs.errors import InputError, warn
 from gpufs.names import make_unique, numbered
-from gpufs.phrases import listing
+from gpufs.phrases import listing, shown
 
 __all__ = ["NewSamples", "Reading", "Schema", "as_numbers", "read_new_samples", "spelt_as"]
 
 _IN_MEMORY = "new samples"  # the name of a table that has none
+_MEASURED = {"classes": (), "number": ("target",), "survival": ("time", "event")}
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,13 @@ class Schema:
     levels : dict of int to list of str
         For each categorical feature, by position, what its codes stand for.
     classes : list of str
+        Empty for other outcomes.
     reading : Reading
     covariates : list of str
         The names of the training table's covariates.
     batch : str or None
         The name of its column of batches, if it had batches.
+    outcome : "classes", "number" or "survival"
     """
 
     name: str
@@ -63,6 +70,7 @@ class Schema:
     reading: Reading
     covariates: list[str] = field(default_factory=list)
     batch: str | None = None
+    outcome: str = "classes"
 
     @classmethod
     def of(cls, data: Dataset) -> "Schema":
@@ -71,11 +79,17 @@ class Schema:
             feature_names=[str(name) for name in data.feature_names],
             symbols=None if data.symbols is None else [str(symbol) for symbol in data.symbols],
             levels={j: [str(level) for level in levels] for j, levels in data.levels.items()},
-            classes=[str(name) for name in np.unique(data.y)],
+            classes=[] if data.y is None else [str(name) for name in np.unique(data.y)],
             reading=data.reading,
             covariates=[] if data.covariates is None else list(map(str, data.covariates)),
             batch=None if data.batch is None else data.reading.batch or "batch",
+            outcome=data.outcome_kind,
         )
+
+    @property
+    def measured(self) -> dict[str, Any]:
+        """The names of the target's column, or of the time's and the event's, by those roles."""
+        return {role: getattr(self.reading, role) or role for role in _MEASURED[self.outcome]}
 
     @property
     def facts(self) -> list[str]:
@@ -103,6 +117,9 @@ class NewSamples:
         Each sample's patient or "", if labels were looked for and the source names any.
     n_steps : int
         How many of a model's steps `X` has been through.
+    observed : (n_samples, 1 or 2) float64, or None
+        The target, or the time and the event as 1 or 0, with NaN for unknown. It is None for
+        classes, and if labels were not looked for.
     """
 
     name: str
@@ -113,6 +130,7 @@ class NewSamples:
     facts: pd.DataFrame
     groups: np.ndarray | None = None
     n_steps: int = 0
+    observed: np.ndarray | None = None
 
     def checksum(self) -> str:
         hashed = hashlib.sha256(np.ascontiguousarray(self.X).data)
@@ -121,6 +139,8 @@ class NewSamples:
             rest.append(self.facts.to_dict("list"))
         if self.groups is not None:
             rest.append(self.groups.tolist())
+        if self.observed is not None:
+            rest.append(self.observed.tolist())
         hashed.update(json.dumps(rest).encode())
         return hashed.hexdigest()
 
@@ -151,7 +171,7 @@ def read_new_samples(
     drop : names
         Samples or features to leave out.
     with_labels : bool
-        Whether to look for labels and groups. If not, `samples` is opened only for facts.
+        Whether to look for the outcome and groups. If not, `samples` is opened only for facts.
     """
     levels = {fold(level) for own in schema.levels.values() for level in own}
     known = KnownFeatures(schema.feature_names, schema.symbols, levels, schema.reading.drop)
@@ -165,6 +185,7 @@ def read_new_samples(
         known=known,
         usual_decimal=schema.reading.decimal,
         labelled=with_labels,
+        **schema.measured,
     )
     path = None
     if isinstance(source, str | os.PathLike):
@@ -186,6 +207,7 @@ def read_new_samples(
         texts, groups = [""] * len(contents.rows), None
         if with_labels:
             groups = _groups(contents, request)
+        if with_labels and schema.classes:
             texts = _labels(contents, schema, request, from_sheet, is_required=label is not None)
             if sheet is not None and not any(texts):
                 warn(f"{sheet.name} lacks the label, so the cohort is classified but not scored.")
@@ -193,9 +215,15 @@ def read_new_samples(
         pairs = zip(contents.sample_ids(), numbered("sample", len(texts)), strict=True)
         names = make_unique(own or made_up for own, made_up in pairs)
         X = _values(contents, columns, schema, names)
+        observed = None
+        if with_labels and schema.measured:
+            observed = _observed(source, contents, schema, names)
+            if sheet is not None and np.isnan(observed).any(axis=1).all():
+                wanted = " or ".join(map(shown, schema.measured.values()))
+                warn(f"{sheet.name} lacks {wanted}, so the cohort is predicted but not scored.")
     spelt = _as_schema_spells(texts, schema, name)
     sample_names = np.array(names, dtype=object)
-    return NewSamples(name, X, columns >= 0, sample_names, spelt, facts, groups)
+    return NewSamples(name, X, columns >= 0, sample_names, spelt, facts, groups, observed=observed)
 
 
 def spelt_as(levels: list[str], texts: list[str]) -> list[str]:
@@ -255,12 +283,13 @@ def _from_dataset(data: Dataset, known: KnownFeatures, request: Request) -> Cont
         present = ~np.isnan(cells[:, j])
         cells[present, j] = words.store(levels)[cells[present, j].astype(int)]
     label = request.label_names[0]
+    classes = [] if data.y is None else [Annotation(label, [str(value) for value in data.y])]
     contents = Contents(
         cells,
         data.feature_names.tolist(),
         words=words,
         sample_names=data.sample_names.tolist(),
-        annotations=[Annotation(label, [str(value) for value in data.y]), *_design(data, request)],
+        annotations=[*classes, *_design(data, request)],
         symbols=None if data.symbols is None else list(data.symbols),
         label=label,
         typed=True,
@@ -404,7 +433,7 @@ def _find_features(
 def _groups(contents: Contents, request: Request) -> np.ndarray | None:
     """From the column that had the training table's groups, or else from one of patients."""
     found = contents.named(request.groups) if request.groups else []
-    found += [column for column in contents.annotations if PERSON.fullmatch(fold(column.name))]
+    found += [column for column in contents.annotations if hint_of_name(column.name) is Hint.UNIT]
     return np.array(_known(found[0]), dtype=object) if found else None
 
 
@@ -437,6 +466,24 @@ def _labels(
         return [""] * len(contents.rows)
     values = clean(labels.take(contents, name, "label"), contents, schema.classes)
     return ["" if value is None else str(value) for value in values]
+
+
+def _observed(source: Any, contents: Contents, schema: Schema, samples: list[str]) -> np.ndarray:
+    observed = np.full((len(samples), len(schema.measured)), np.nan)
+    for j, (role, name) in enumerate(schema.measured.items()):
+        if isinstance(source, Dataset):
+            if source.outcome_kind == schema.outcome:
+                observed[:, j] = getattr(source, role)[contents.rows]
+        elif not contents.named(name):
+            continue
+        elif role == "event":
+            column = SampleColumn.of(labels.take(contents, name, role))
+            observed[:, j] = coded(column, later_coding(column, schema.reading.event_coding))
+        else:
+            taken = labels.take(contents, name, role)
+            observed[:, j] = numbers_of(taken, role, samples, contents.decimal)
+            check_range(observed[:, j], role, name, samples)
+    return observed
 
 
 def _as_schema_spells(texts: list[str], schema: Schema, name: str) -> np.ndarray:

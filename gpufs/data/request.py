@@ -6,7 +6,7 @@ from typing import Any
 
 from gpufs.data.matching import KnownFeatures
 from gpufs.data.spelling import LABEL_NAMES, SAMPLE_ID, describes_features, fold
-from gpufs.errors import unknown
+from gpufs.errors import InputError, unknown
 
 ROWS, COLUMNS = "samples_in_rows", "samples_in_columns"
 SET_ORIENTATION = f"orientation={ROWS} or orientation={COLUMNS}"
@@ -50,6 +50,10 @@ class Reading:
     groups, batch : str or None
         The columns that the groups and the batches came from, whether named or found. Where
         several were combined, it is the first.
+    target, time, event : str or None
+        The names of those columns, if they had any.
+    event_coding : dict of str to bool
+        For each value of the event's column, whether it meant the event.
     """
 
     label: str | None = None
@@ -58,6 +62,10 @@ class Reading:
     drop: list[str] = field(default_factory=list)
     groups: str | None = None
     batch: str | None = None
+    target: str | None = None
+    time: str | None = None
+    event: str | None = None
+    event_coding: dict[str, bool] = field(default_factory=dict)
 
 
 @dataclass
@@ -68,6 +76,10 @@ class Request:
     groups: str | None = None
     batch: str | None = None
     _: KW_ONLY
+    target: str | None = None
+    time: str | None = None
+    event: str | None = None
+    event_values: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
@@ -89,6 +101,10 @@ class Request:
         self.categorical, self.drop, self.classes = (
             [str(name) for name in names] for names in (self.categorical, self.drop, self.classes)
         )
+        self.target, self.time, self.event = (
+            None if name is None else str(name) for name in (self.target, self.time, self.event)
+        )
+        self.event_values = [str(value) for value in self.event_values]
         self.keep = [str(name) for name in self.keep]
         if self.covariates is not None:
             self.covariates = [str(name) for name in self.covariates]
@@ -96,8 +112,37 @@ class Request:
         self.decimal = _chosen("decimal mark", self.decimal, _DECIMALS)
         self.usual_decimal = _chosen("decimal mark", self.usual_decimal, _DECIMALS)
 
+    def check_one_outcome(self) -> None:
+        given = [f"{key}=" for key in ("label", "target", "time") if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} each name an outcome. Give only one.")
+        if (self.time is None) != (self.event is None):
+            raise InputError(
+                "time= and event= go together: one column has each sample's time, and the other "
+                "says whether it ended in the event. Give both."
+            )
+        if self.time is not None and self.time == self.event:
+            raise InputError("time= and event= name the same column. Give each its own.")
+        if self.event_values and self.event is None:
+            raise InputError("event_values= says how to read the event. Add time= and event=.")
+        if self.classes and self.measured:
+            raise InputError("classes= goes with a label, not with target= or time=. Leave it out.")
+
+    @property
+    def measured(self) -> dict[str, str]:
+        """The names of the target, or of the time and the event, by those roles."""
+        names = {"target": self.target, "time": self.time, "event": self.event}
+        return {role: name for role, name in names.items() if name is not None}
+
+    @property
+    def names_outcome(self) -> bool:
+        return self.label is not None or bool(self.measured)
+
     @property
     def label_names(self) -> list[str]:
+        """The names under which the outcome is looked for, whatever its kind."""
+        if self.measured:
+            return list(self.measured.values())
         return list(LABEL_NAMES) if self.label is None else [self.label]
 
     @cached_property

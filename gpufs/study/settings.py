@@ -8,7 +8,7 @@ from typing import Any
 
 from gpufs.backend import DEVICES
 from gpufs.backend.cpu import MOST_THREADS
-from gpufs.core.outcome import Classes
+from gpufs.core.outcome import OUTCOMES, Classes, Numbers, Outcome, Survival
 from gpufs.core.resamples import RESAMPLINGS
 from gpufs.errors import InputError, unknown
 from gpufs.models import MODELS, Model
@@ -36,12 +36,14 @@ from gpufs.steps.chain import AUTO, NONE, Chain
 PROTOCOLS = ("part", "all")
 PAPERS = ("all_vs_part", "synthetic", "bagging")
 
+OF_SIGNATURE = "signature"  # as a key's value: what a signature has for this kind of outcome
+
 SIGNATURE = {  # the keys of +experiment=signature and of `find_signature`
     "name": "signature",
     "signature": True,
-    "selectors": list(Classes.default_selectors),
-    "classifiers": [Classes.default_model],
-    "k": [1, 2, 5, 10, 20, 50, 100],
+    "selectors": OF_SIGNATURE,
+    "classifiers": OF_SIGNATURE,
+    "k": OF_SIGNATURE,
     "folds": 5,
     "permutations": 999,
 }
@@ -77,6 +79,10 @@ class Settings:
 
     data: Any = _text_key(DATA, None, "a file, a built-in set such as colon, or a list of them")
     label: Any = _text_key(DATA, None, "the column or row that holds the classes")
+    target: Any = _text_key(DATA, None, "in place of label: the one that holds a number to predict")
+    time: Any = _text_key(DATA, None, "in place of label: the one that holds times to an event")
+    event: Any = _text_key(DATA, None, "the one that says whether each time ended in the event")
+    event_values: Any = _text_key(DATA, None, "its values that mean the event, if that is unclear")
     samples: Any = _text_key(DATA, None, "a sample sheet, joined by sample id")
     groups: Any = _text_key(DATA, None, "a column, such as patient, whose groups are never split")
     batch: Any = _text_key(DATA, None, "a column within whose batches labels are shuffled")
@@ -86,7 +92,7 @@ class Settings:
     categorical: Any = _text_key(DATA, None, "features to treat as categories, or all")
     drop: Any = _text_key(DATA, None, "features or samples to leave out")
     keep: Any = _text_key(DATA, None, "columns to use as features, though they look like none")
-    classes: Any = _text_key(DATA, None, "keep only these classes")
+    classes: Any = _text_key(DATA, None, "keep only these classes, or all")
     orientation: Any = _text_key(DATA, None, "samples_in_rows or samples_in_columns, if in doubt")
     decimal: Any = _text_key(DATA, None, "point or comma, if the numbers leave that open")
     transform: Any = _key(
@@ -99,8 +105,8 @@ class Settings:
     mean: float = _key(DATA, 0.0, "the mean of the synthetic sets' features")
     spread: float = _key(DATA, 0.1, "their standard deviation")
 
-    selectors: tuple[str, ...] = _key(STUDY, ("fisher",), f"any of {', '.join(METHODS)}")
-    classifiers: Any = _key(STUDY, ("nb", "knn", "svm"), f"any of {', '.join(MODELS)}")
+    selectors: tuple[str, ...] = _key(STUDY, AUTO, f"any of {', '.join(METHODS)}")
+    classifiers: Any = _key(STUDY, AUTO, f"any of {', '.join(MODELS)}")
     k: Any = _key(STUDY, "1..100", "sizes: one, a list, a range, or matched (to cfs and fcbf)")
     bags: tuple[int, ...] = _key(STUDY, (0,), "0 is the plain selector, 1 one bag, more a vote")
     protocols: tuple[str, ...] = _key(
@@ -138,11 +144,29 @@ class Settings:
         """Keys as on the command line. A method's parameters are a dict under its name."""
         own, rest = _sort_keys(keys)
         settings = cls(**own)
+        settings._fill_in_for_outcome()
         settings._check_names()
         settings._check_numbers()
         settings._check_combinations()
         settings._build_parts(rest)
         return settings
+
+    def _fill_in_for_outcome(self) -> None:
+        for word, values in by_outcome(self._outcome_kind()).items():
+            for key, value in values.items():
+                if isinstance(given := getattr(self, key), str) and given == word:
+                    setattr(self, key, value)
+
+    def _outcome_kind(self) -> type[Outcome]:
+        """As far as it shows before any file is read. Of several sets, the first tells."""
+        if self.target is not None:
+            return Numbers
+        if self.time is not None or self.event is not None:
+            return Survival
+        first = self.data
+        while isinstance(first, list | tuple) and first:
+            first = first[0]
+        return OUTCOMES.get(str(getattr(first, "outcome_kind", "")), Classes)
 
     def _check_names(self) -> None:
         self.selectors = _distinct(
@@ -244,6 +268,18 @@ class Settings:
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Those of the methods and classifiers in use, by name."""
         return {name: _parameters(part) for name, part in (self.methods | self.models).items()}
+
+
+def by_outcome(kind: type[Outcome]) -> dict[str, dict[str, Any]]:
+    """What each word stands for, as the value of each key."""
+    return {
+        AUTO: {"selectors": kind.compared_selectors, "classifiers": kind.compared_models},
+        OF_SIGNATURE: {
+            "selectors": kind.default_selectors,
+            "classifiers": (kind.default_model,),
+            "k": kind.default_sizes,
+        },
+    }
 
 
 def keys_in(section: str) -> list[str]:

@@ -66,8 +66,13 @@ _NUMBERED = re.compile(r"(\D+?)[ _.#-]*(?:\d+|(?<=[ _-])[A-Za-z])")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 
 
+def words_of(name: str) -> str:
+    """Such as "os months", of OS_Months or osMonths."""
+    return _BETWEEN_WORDS.sub(" ", name).strip().casefold()
+
+
 def hint_of_name(name: str) -> Hint:
-    words = _BETWEEN_WORDS.sub(" ", name).strip().casefold()
+    words = words_of(name)
     if " " not in words and not _ONE_WORD.fullmatch(words):  # quicker, for gene symbols
         return Hint.NONE
     return next((hint for hint, found in _PATTERNS.items() if found.search(words)), Hint.NONE)

@@ -26,6 +26,11 @@ _IN_YEARS = {"y": 1.0, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25}
 _CODE = re.compile(r".*\d.*|[A-Za-z]")
 
 
+def is_unknown(text: str) -> bool:
+    """Whether this is a missing value, or a word for one such as "not reported"."""
+    return is_missing(text) or bool(_UNKNOWN.fullmatch(text))
+
+
 @dataclass(frozen=True)
 class SampleColumn:
     name: str
@@ -36,7 +41,7 @@ class SampleColumn:
     def of(cls, column: Annotation) -> "SampleColumn":
         """Spellings of one level are merged, and words such as "unknown" are no level."""
         places, texts = pd.factorize(np.array(column.texts, dtype=object))
-        known = [text for text in texts if not (is_missing(text) or _UNKNOWN.fullmatch(text))]
+        known = [text for text in texts if not is_unknown(text)]
         is_sex = len(known) < 10 and hint_of_levels(known) is Hint.SEX
         keys = {text: sex_of(text) if is_sex else class_key(text) for text in known}
         spellings: dict[str, str] = {}
