@@ -19,7 +19,7 @@ from gpufs.data.infer.assembly import assemble
 from gpufs.data.infer.identifiers import set_ids_aside
 from gpufs.data.infer.orientation import orient
 from gpufs.data.request import Request
-from gpufs.data.sets.embedded import EMBEDDED, load_embedded
+from gpufs.data.sets.embedded import EMBEDDED, clinical_columns, load_embedded
 from gpufs.data.sets.fetched import FETCHED, WITHOUT_SOURCE, load_fetched
 from gpufs.data.sets.simulated import SYNTHETIC, make_synthetic
 from gpufs.errors import InputError, unknown, warn
@@ -140,8 +140,10 @@ def load(
     else:
         data = load_fetched(name, download)
     with naming(name):
-        if request.categorical or request.drop or request.classes or request.covariates:
-            data = _adjusted(data, request)
+        clinical = clinical_columns(name)
+        named = [request.categorical, request.drop, request.classes, request.covariates]
+        if clinical or request.measured or any(named):
+            data = _adjusted(data, clinical, request)
         return transformed(data)
 
 
@@ -201,16 +203,27 @@ def _ignore_for_built_in(name: str, **options: object) -> None:
             warn(f"{key}={value} does not apply to the built-in set {name}.")
 
 
-def _adjusted(data: Dataset, request: Request) -> Dataset:
-    """A built-in set with some of its classes or features."""
+def _adjusted(data: Dataset, clinical: list[Annotation], request: Request) -> Dataset:
+    """A built-in set with some of its classes or features, with covariates, or another outcome."""
+    request = replace(request, label=None, curated=True)
+    if data.time is None or data.event is None:
+        outcome = [Annotation("class", [str(value) for value in data.y])]
+    else:
+        outcome = [
+            Annotation("time", list(map(repr, data.time.tolist()))),
+            Annotation("event", [str(int(happened)) for happened in data.event]),
+        ]
+        if not request.measured:
+            request = replace(request, time="time", event="event")
+            request.check_one_outcome()
     contents = Contents(
         data.X,
         list(data.feature_names),
-        annotations=[Annotation("class", [str(value) for value in data.y])],
+        annotations=outcome + clinical,
         nominal=set(np.flatnonzero(data.categorical).tolist()),
         typed=True,
     )
-    adjusted = assemble(contents, replace(request, curated=True), None, data.name)
+    adjusted = assemble(contents, request, None, data.name)
     adjusted.citation, adjusted.notes = data.citation, data.notes + adjusted.notes[1:]
     if data.relevant is not None:
         adjusted.relevant = np.delete(data.relevant, list(contents.aside))

@@ -39,8 +39,7 @@ def help_text(conf: Path) -> str:
     parts.append(
         textwrap.fill(
             "The defaults below are those of compare, and each other experiment changes some. With "
-            "no experiment named you get signature, which sets "
-            + _as_keys(SIGNATURE),
+            "no experiment named you get signature, which sets " + _as_keys(SIGNATURE),
             99,
         )
     )

@@ -86,24 +86,6 @@ def check_present(values: np.ndarray, what: str, sample_names: Any = None) -> No
         )
 
 
-def checked_target(target: np.ndarray) -> np.ndarray:
-    if target.dtype.kind not in "biuf" or not np.isfinite(target).all():
-        raise InputError("The target must be a finite number for each sample.")
-    if target.min() == target.max():
-        raise InputError("The target is the same in every sample, so there is nothing to predict.")
-    return target.astype(float)
-
-
-def checked_survival(time: np.ndarray, event: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if time.dtype.kind not in "iuf" or not np.all(np.isfinite(time) & (time >= 0)):
-        raise InputError("The time must be a finite number, 0 or more, for each sample.")
-    if event.dtype.kind not in "biuf" or not np.isin(event, (0, 1)).all():
-        raise InputError("The event must be 1 where it happened, and 0 where the time is censored.")
-    if not event.any():
-        raise InputError("No sample has the event, so there is nothing to predict.")
-    return time.astype(float), event.astype(bool)
-
-
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each sample's position among them as int32."""
     y = as_vector(y, "labels")

@@ -14,8 +14,6 @@ from gpufs.data.checks import (
     check_present,
     checked_feature_names,
     checked_sample_names,
-    checked_survival,
-    checked_target,
     encode_labels,
 )
 from gpufs.data.contents import Annotation
@@ -25,6 +23,8 @@ from gpufs.data.infer.columns.covariate_frames import given_covariates
 from gpufs.data.infer.columns.roles import Design, assign_roles
 from gpufs.data.infer.columns.units_and_runs import Partition
 from gpufs.data.infer.identifiers import all_differ, best_names, set_ids_aside
+from gpufs.data.infer.outcomes.mistaken import continuous_label, holds_measurements
+from gpufs.data.infer.outcomes.taking import OutcomeReader, response_of, take_columns
 from gpufs.data.limits import check_size
 from gpufs.data.pairing import paired
 from gpufs.data.request import Reading, Request
@@ -39,7 +39,7 @@ _TRUTH = ["False", "True"]
 
 @dataclass(eq=False, repr=False)
 class Dataset:
-    """Samples by features, with a class label for each sample. Checked on construction.
+    """Samples by features, with an outcome for each sample. Checked on construction.
 
     Attributes
     ----------
@@ -53,6 +53,9 @@ class Dataset:
         batches and covariates.
     target, time, event : (n_samples,) or None
         In place of `y`: a number for each sample, or a time and whether it ended in the event.
+        Each may be the name of a DataFrame's column. Events may be words such as Dead and Alive.
+    event_values : values
+        Those of `event` that mean the event, where a coding such as 1 and 2 leaves that open.
     feature_names, sample_names : arrays of unique str
     symbols : array of str, or None
         Each feature's gene symbol or "", where the file gave them.
@@ -87,6 +90,7 @@ class Dataset:
     target: np.ndarray | None = None
     time: np.ndarray | None = None
     event: np.ndarray | None = None
+    event_values: InitVar[Any] = None
     feature_names: np.ndarray = _FILLED_IN
     sample_names: np.ndarray = _FILLED_IN
     symbols: np.ndarray | None = None
@@ -103,7 +107,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     reading: Reading = field(default_factory=Reading)
 
-    def __post_init__(self, keep: Any, drop: Any) -> None:
+    def __post_init__(self, event_values: Any, keep: Any, drop: Any) -> None:
         self.notes = encoding.as_list(self.notes)
         X = self.X if isinstance(self.X, pd.DataFrame) else as_matrix(self.X)
         _check_not_empty(*X.shape)
@@ -113,18 +117,20 @@ class Dataset:
         self.categorical = encoding.column_mask(self.categorical, self.feature_names)
         if self.relevant is not None:
             self.relevant = encoding.column_mask(self.relevant, self.feature_names)
-        request = self._request(len(X), keep, drop)
+        if list(self._outcome) not in (["y"], ["target"], ["time", "event"]):
+            raise InputError("Give one outcome: y, or target=, or time= with event=.")
+        request = self._request(len(X), event_values, keep, drop)
         names_columns = any([request.groups, request.batch, request.covariates, request.drop])
         if isinstance(X, pd.DataFrame):
             self._read_frame(X, request, [X.index])
-        elif X.dtype.kind in "fiub" and not names_columns:
-            self._read_numbers(X)
+        elif X.dtype.kind in "fiub" and not (names_columns or request.measured):
+            self._read_numbers(X, request)
         else:
             frame = pd.DataFrame(X, dtype=object if X.dtype.kind in "OUST" else None)
             self._read_frame(frame, request, [])
         check_finite(self.X, self.sample_names, self.feature_names)
 
-    def _request(self, n_samples: int, keep: Any, drop: Any) -> Request:
+    def _request(self, n_samples: int, event_values: Any, keep: Any, drop: Any) -> Request:
         """The columns that are named. Each name is taken out of the field that will hold values."""
         groups, batch = (own if isinstance(own, str) else None for own in (self.groups, self.batch))
         self.groups = self.groups if groups is None else None
@@ -132,32 +138,34 @@ class Dataset:
         covariates = None
         if _are_names(self.covariates, self.feature_names, n_samples):
             covariates, self.covariates = encoding.as_list(self.covariates), None
+        named = {role: own for role, own in self._outcome.items() if isinstance(own, str)}
         return Request(
             "",  # the label is given apart, so no column is spared as the label
             groups,
             batch,
+            target=named.get("target"),
+            time=named.get("time"),
+            event=named.get("event"),
+            event_values=encoding.as_list(event_values),
             covariates=covariates,
             categorical=self.feature_names[self.categorical].tolist(),
             keep=encoding.as_list(keep),
             drop=encoding.as_list(drop),
         )
 
-    def _read_outcome(self, ids: list[pd.Index]) -> None:
-        names = ("y", "target", "time", "event")
-        given = [name for name in names if getattr(self, name) is not None]
-        if given == ["y"]:
-            self.y = self._per_sample(self.y, "label", ids)
-            encode_labels(self.y)  # for its checks
-        elif given == ["target"]:
-            self.target = checked_target(self._per_sample(self.target, "target", ids))
-        elif given == ["time", "event"]:
-            time = self._per_sample(self.time, "time", ids)
-            event = self._per_sample(self.event, "event", ids)
-            self.time, self.event = checked_survival(time, event)
-        else:
-            raise InputError("Give one outcome: y, or target=, or time= with event=.")
+    @property
+    def _outcome(self) -> dict[str, Any]:
+        """The fields that hold it."""
+        fields = {"y": self.y, "target": self.target, "time": self.time, "event": self.event}
+        return {name: values for name, values in fields.items() if values is not None}
 
-    def _read_numbers(self, X: np.ndarray) -> None:
+    def _read_labels(self, ids: list[pd.Index]) -> None:
+        self.y = self._per_sample(self.y, "label", ids)
+        if holds_measurements(self.y):
+            raise continuous_label(self.y, None)
+        encode_labels(self.y)  # for its checks
+
+    def _read_numbers(self, X: np.ndarray, request: Request) -> None:
         ids = [] if self.sample_names is None else [pd.Index(self.sample_names)]
         self.sample_names = checked_sample_names(self.sample_names, len(X))
         self.X = np.array(X, dtype=float, order="C", copy=bool(self.categorical.any()) or None)
@@ -166,7 +174,7 @@ class Dataset:
             self.levels[j] = self._code_numbers(
                 j, given.get(j, _TRUTH if X.dtype == bool else None)
             )
-        self._read_samples(ids)
+        self._read_samples(ids, request, {})
 
     def _read_frame(self, frame: pd.DataFrame, request: Request, ids: list[pd.Index]) -> None:
         """Read it as a file of the same table is read. `ids` has any index that the user gave."""
@@ -181,13 +189,15 @@ class Dataset:
             ids.append(pd.Index(self.sample_names))
         self.sample_names = checked_sample_names(self.sample_names, len(frame))
         contents.sample_names = self.sample_names.tolist()
-        self._read_samples(ids)
+        self._read_samples(ids, request, take_columns(contents, request))
 
         groups, batch = (
             None if own is None else Partition(own) for own in (self.groups, self.batch)
         )
         design = Design(groups, batch, self.covariates)
-        roles = assign_roles(contents, request, self.y, self.categorical, design)
+        roles = assign_roles(
+            contents, request, response_of(self._outcome), self.categorical, design
+        )
         kept = roles.columns
         _check_not_empty(len(frame), len(kept), contents.notes)
         self.X, self.categorical = roles.X, roles.categorical
@@ -212,9 +222,20 @@ class Dataset:
             return [number_text(number) for number in numbers.tolist()]
         return [meanings[int(number)] for number in numbers]
 
-    def _read_samples(self, ids: list[pd.Index]) -> None:
-        """The labels, and whatever else is given for each sample."""
-        self._read_outcome(ids)
+    def _read_samples(
+        self, ids: list[pd.Index], request: Request, columns: dict[str, Annotation]
+    ) -> None:
+        """The outcome, which may be in `columns`, and whatever else is given for each sample."""
+        if self.y is not None:
+            self._read_labels(ids)
+        else:
+            reader = OutcomeReader(
+                self.sample_names, self.reading, self.notes, request.event_values
+            )
+            for role, own in self._outcome.items():
+                given = columns.get(role) or self._per_sample(own, role, ids)
+                setattr(self, role, reader.read(role, given))
+            self.reading = reader.reading
         self.groups = self._per_sample(self.groups, "group", ids)
         self.batch = self._per_sample(self.batch, "batch name", ids)
         if self.covariates is not None:

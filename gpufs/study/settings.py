@@ -166,6 +166,10 @@ class Settings:
         first = self.data
         while isinstance(first, list | tuple) and first:
             first = first[0]
+        if isinstance(first, str):
+            from gpufs.data.sets.embedded import SURVIVAL  # pandas is slow, and --help needs none
+
+            return Survival if first in SURVIVAL else Classes
         return OUTCOMES.get(str(getattr(first, "outcome_kind", "")), Classes)
 
     def _check_names(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.infer.feature_annotations import name_features
+from gpufs.data.infer.labels import NAME_THE_OUTCOME
 from gpufs.data.limits import check_size
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
 from gpufs.data.spelling import FEATURE_ID, SAMPLE_ID, SYMBOL, Lookup, fold, tidy
@@ -88,7 +89,15 @@ def from_variables(
     )
     if about:
         name_features(contents, about, about[0])
-    used = {table, label, request.groups, request.batch, *ids[:1], *of_features}
+    used = {
+        table,
+        label,
+        *request.measured.values(),
+        request.groups,
+        request.batch,
+        *ids[:1],
+        *of_features,
+    }
     if rest := [name for name in shapes if name not in used]:
         contents.notes.append(f"Took the table from {shown(table)}, and set aside {listing(rest)}.")
     return contents
@@ -96,7 +105,7 @@ def from_variables(
 
 def _label_name(names: list[str], request: Request) -> str | None:
     lookup = Lookup(names)
-    wanted = _LABEL_NAMES if request.label is None else [request.label]
+    wanted = request.label_names if request.names_outcome else _LABEL_NAMES
     return next((names[j] for name in wanted for j in lookup.find(name)), None)
 
 
@@ -111,10 +120,10 @@ def _names_features(name: str) -> bool:
 
 def _no_label(shapes: dict[str, tuple[int, ...]], request: Request) -> InputError:
     variables = ", ".join(f"{shown(n)} {' x '.join(map(str, s))}" for n, s in shapes.items())
-    what = "label" if request.label is None else f"label {shown(request.label)}"
+    what = f"label {listing(request.label_names)}" if request.names_outcome else "label"
     return InputError(
         f"There is no {what} with a value for each sample; the variables are {variables}. "
-        "Name one with label=, or give a sample sheet with samples=."
+        f"{NAME_THE_OUTCOME}."
     )
 
 

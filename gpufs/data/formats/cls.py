@@ -31,7 +31,9 @@ def read_cls(path: Path) -> Sheet:
 def _declared(lines: list[str]) -> tuple[int, int]:
     """The numbers of samples and classes."""
     if lines and fold(lines[0]) == "#numeric":
-        raise InputError("Its label is continuous, and gpufs needs classes. Give another CLS file.")
+        raise InputError(
+            "Its label is continuous. Put it in a sample sheet, and name it with target=."
+        )
     sizes = lines[0].split()[:2] if len(lines) > 1 else []
     if len(sizes) != 2 or not all(map(str.isdecimal, sizes)):
         raise InputError(

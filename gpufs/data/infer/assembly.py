@@ -1,18 +1,22 @@
-"""From a file's contents to a Dataset: the label, the samples and the features that count."""
+"""From a file's contents to a Dataset: the outcome, the samples and the features that count."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from gpufs.data.contents import Contents, Sheet
+from gpufs.data.checks import as_vector
+from gpufs.data.contents import Annotation, Contents, Sheet
 from gpufs.data.dataset import Dataset
 from gpufs.data.infer import labels
 from gpufs.data.infer.classes import as_labels, check_labelled, clean, in_classes
 from gpufs.data.infer.columns.roles import Design, assign_roles
 from gpufs.data.infer.columns.sample_facts import summed_samples
 from gpufs.data.infer.joining import add_sheet
-from gpufs.data.request import Request
+from gpufs.data.infer.outcomes.mistaken import check_not_event, continuous_label, holds_measurements
+from gpufs.data.infer.outcomes.taking import OutcomeReader, note_on, response_of, take_columns
+from gpufs.data.request import Reading, Request
 from gpufs.data.spelling import TOTAL, Lookup, fold
+from gpufs.data.text_cells import number_text
 from gpufs.errors import InputError, unknown, warn
 from gpufs.names import make_unique
 from gpufs.phrases import listing, shown
@@ -24,20 +28,35 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
     dropped = drop_named(contents, request, sheet)
     _drop_totals(contents, sheet)
     from_sheet = add_sheet(contents, sheet, request.drop)
-    label = labels.default_label(contents, from_sheet) if request.label is None else request.label
-    y = as_labels(_label_samples(contents, request, label), contents.words.notation)
+    reader = OutcomeReader(
+        contents.sample_ids(),
+        Reading(label=request.label),
+        contents.notes,
+        request.event_values,
+        request.decimal or contents.decimal,
+    )
+    if request.measured:
+        columns = take_columns(contents, request)
+        contents.notes.insert(0, note_on(columns))
+        contents.sample_names = contents.sample_ids()
+        outcome = {role: reader.read(role, column) for role, column in columns.items()}
+    else:
+        if request.label is None:
+            request = replace(request, label=labels.default_label(contents, from_sheet))
+        outcome = {"y": _classes(contents, request)}
     marked = _marked(contents, request)
-    roles = assign_roles(contents, replace(request, label=label), y, marked, Design())
+    roles = assign_roles(contents, request, response_of(outcome), marked, Design())
     reading = replace(
-        roles.reading,
-        label=request.label,
+        reader.reading,
+        groups=roles.reading.groups,
+        batch=roles.reading.batch,
         decimal=request.decimal,
         categorical=request.categorical,
         drop=list(dict.fromkeys([*dropped, *roles.reading.drop])),
     )
     data = Dataset(
         roles.X,
-        y,
+        **outcome,  # type: ignore[arg-type]
         feature_names=contents.names_of(roles.columns),
         sample_names=np.array(contents.sample_names, dtype=object),
         categorical=roles.categorical,
@@ -55,9 +74,22 @@ def assemble(contents: Contents, request: Request, sheet: Sheet | None, name: st
     return data
 
 
-def _label_samples(contents: Contents, request: Request, label: str) -> np.ndarray:
+def _classes(contents: Contents, request: Request) -> np.ndarray:
+    """A label that looks like another kind of outcome is refused, unless `classes` insists."""
+    column = labels.take(contents, request.label_names[0], "label")
+    if not (request.classes or request.curated):
+        check_not_event(column, contents, request)
+    texts = _label_samples(contents, request, column)
+    y = as_vector(as_labels(texts, contents.words.notation), "labels")
+    if not holds_measurements(y):
+        return y
+    if not request.classes:
+        raise continuous_label(y, column.name)
+    return np.array([number_text(float(value)) for value in y])
+
+
+def _label_samples(contents: Contents, request: Request, column: Annotation) -> np.ndarray:
     """The labels. Only the samples of the wanted classes are kept."""
-    column = labels.take(contents, label, "label")
     y = clean(column, contents, request.classes)
     contents.notes.insert(0, f"Label: {shown(column.name)}.")
     contents.sample_names = contents.sample_ids()

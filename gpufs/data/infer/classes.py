@@ -12,6 +12,7 @@ from gpufs.data.spelling import fold, tidy, usual_spellings
 from gpufs.errors import InputError, unknown
 from gpufs.phrases import class_counts, counted, listing, shown
 
+ALL_CLASSES = "all"
 WHOLE = re.compile(r"(?:0|[-+]?[1-9]\d{0,14})(?:[.,]00?)?")
 
 
@@ -78,13 +79,14 @@ def as_labels(y: np.ndarray, notation: Notation) -> np.ndarray:
     if len(numbers) == len(y) > 2:
         raise InputError(
             f"The label differs in every sample ({listing(y, 3)}), so it holds names or "
-            "measurements, not classes. Choose another label, or check orientation=."
+            "measurements, not classes. Choose another label, give a number as target=, or check "
+            "orientation=."
         )
     n_measured = sum(bool(NEARLY_A_NUMBER.fullmatch(text)) for text in numbers)
     if n_measured > max(10, len(y) / 2):
         raise InputError(
-            f"The label is continuous ({listing(numbers, 3)}), and gpufs needs classes. "
-            "Choose another label, or group the values into named classes."
+            f"The label is continuous ({listing(numbers, 3)}). To predict that number, give it "
+            "as target=. Otherwise choose another label."
         )
     return y
 
@@ -100,7 +102,7 @@ def in_classes(y: np.ndarray, classes: list[str], contents: Contents) -> np.ndar
     texts = ["" if value is None else str(value) for value in y]
     levels = sorted(set(texts) - {""})
     wanted = set()
-    for name in classes:
+    for name in levels if classes == [ALL_CLASSES] else classes:
         key = class_key(name)
         found = [name] if name in levels else [text for text in levels if fold(text) == key]
         if not found:

@@ -8,12 +8,17 @@ import numpy as np
 from gpufs.data.contents import Annotation, Contents
 from gpufs.data.infer.classes import WHOLE
 from gpufs.data.infer.identifiers import probe
+from gpufs.data.infer.outcomes.mistaken import other_outcomes
 from gpufs.data.notation import is_missing
 from gpufs.data.spelling import LABEL_NAMES, fold
 from gpufs.errors import InputError, unknown
 from gpufs.phrases import class_counts, listing, shown
 
 PREFIX = "name_prefix"  # the label for classes that are only in the sample names
+NAME_THE_OUTCOME = (
+    "Name the outcome with label=, target=, or time= and event=, or give a sample sheet with "
+    "samples="
+)
 
 _LEADING_WORD = re.compile(r"[^\W\d_]*")
 _OFFERED = 8
@@ -88,10 +93,10 @@ def default_label(contents: Contents, from_sheet: list[Annotation]) -> str:
     if len(names) == 1:
         return names[0]
     if offers := candidates(contents):
-        raise InputError(f"It is not clear which is the label. Set label= to one of: {offers}.")
-    raise InputError(
-        "There is no label. Name one with label=, or give a sample sheet with samples=."
-    )
+        parts = ["It is not clear which is the label.", f"Set label= to one of: {offers}."]
+    else:
+        parts = ["There is no label.", f"{NAME_THE_OUTCOME}."]
+    raise InputError(" ".join(filter(None, [parts[0], other_outcomes(contents), parts[1]])))
 
 
 def take(contents: Contents, name: str, role: str) -> Annotation:

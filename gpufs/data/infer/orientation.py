@@ -11,6 +11,7 @@ from gpufs.data.infer import labels
 from gpufs.data.infer.feature_annotations import annotation_columns, feature_ids, name_features
 from gpufs.data.infer.identifiers import set_ids_aside
 from gpufs.data.infer.joining import best_match, no_match
+from gpufs.data.infer.outcomes.mistaken import other_outcomes
 from gpufs.data.request import COLUMNS, ROWS, SET_ORIENTATION, Request
 from gpufs.data.spelling import FEATURE_ID, SYMBOL, fold
 from gpufs.errors import InputError, unknown
@@ -51,7 +52,7 @@ def _by_label(grid: Grid, both: list[Contents], request: Request) -> Contents:
         raise _no_label(grid, both, request)
     corner = fold(grid.header[0])
     about_genes = FEATURE_ID.fullmatch(corner) or SYMBOL.fullmatch(corner)
-    if found[0] is both[0] and request.label is None and about_genes and 0 in both[0].aside:
+    if found[0] is both[0] and not request.names_outcome and about_genes and 0 in both[0].aside:
         raise InputError(
             f"The first column, {shown(grid.header[0])}, suggests genes in rows, but the class "
             f"column suggests samples in rows. Set {SET_ORIENTATION}."
@@ -92,6 +93,10 @@ def _no_label(grid: Grid, both: list[Contents], request: Request) -> InputError:
         return InputError(
             "The first row holds values, not names. Add a header row, with class above the label."
         )
+    if request.measured:
+        role, name = next(iter(request.measured.items()))
+        advice = "If it is in a sample sheet, give that as samples=."
+        return unknown(role, name, grid.header + both[1].columns, advice)
     offers = [
         f"{where} {text}"
         for where, contents in zip(("columns:", "rows:"), both, strict=True)
@@ -101,10 +106,11 @@ def _no_label(grid: Grid, both: list[Contents], request: Request) -> InputError:
         advice = f"Set label= to one of the {'; or of the '.join(offers)}."
     else:
         advice = (
-            "Name the label with label=, or give a sample sheet with samples=. Either tells where "
-            f"the samples are, as does {SET_ORIENTATION}."
+            f"{labels.NAME_THE_OUTCOME}. Either tells where the samples are, as does "
+            f"{SET_ORIENTATION}."
         )
     if request.label is None:
+        advice = f"{other_outcomes(both[0]) or other_outcomes(both[1])} {advice}".lstrip()
         return InputError(f"No row or column is named class or label. {advice}")
     return unknown("label", request.label, grid.header + both[1].columns, advice)
 

@@ -1,9 +1,11 @@
 """The benchmark sets that ship with gpufs. NOTICE.md says where each one comes from."""
 
 from importlib.resources import files
+from typing import IO
 
 import numpy as np
 
+from gpufs.data.contents import Annotation
 from gpufs.data.dataset import Dataset
 
 # name: (citation, note)
@@ -37,18 +39,38 @@ EMBEDDED = {
         "Güvenir, Acar, Demiröz and Çekin 1997, Computers in Cardiology",
         "Measurements from 12-lead ECGs.",
     ),
+    "nki70": (
+        "van de Vijver et al. 2002, NEJM 347:1999",
+        "Years to metastasis or death in breast cancer. The 70 genes are a published signature, "
+        "so scores on them say nothing of choosing among all genes. The clinical columns are "
+        "diameter, nodes, er, grade and age.",
+    ),
 }
+SURVIVAL = ("nki70",)  # these have times, events and clinical columns
 
 
 def load_embedded(name: str) -> Dataset:
     citation, note = EMBEDDED[name]
-    with (files("gpufs.data") / "sets" / f"{name}.npz").open("rb") as file, np.load(file) as saved:
+    with _opened(name) as file, np.load(file) as saved:
         return Dataset(
             saved["X"],
-            saved["y"],
+            **{key: saved[key] for key in ("y", "time", "event") if key in saved},
             feature_names=saved["feature_names"],
             categorical=saved["categorical"],
             name=name,
             citation=citation,
             notes=[note],
         )
+
+
+def clinical_columns(name: str) -> list[Annotation]:
+    """What a set says of its samples besides their outcome."""
+    if name not in SURVIVAL:
+        return []
+    with _opened(name) as file, np.load(file) as saved:
+        clinical = saved["clinical"]
+    return [Annotation(key, clinical[key].tolist()) for key in clinical.dtype.names]
+
+
+def _opened(name: str) -> IO[bytes]:
+    return (files("gpufs.data") / "sets" / f"{name}.npz").open("rb")

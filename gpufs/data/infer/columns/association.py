@@ -1,29 +1,35 @@
-"""Whether a column about the samples predicts their classes. These tests screen, and are rough."""
+"""Whether a column about the samples predicts the outcome. These tests screen, and are rough."""
 
 import math
 
 import numpy as np
-import pandas as pd
 
+from gpufs.data.infer.columns.response import Response, ranks, slices
 from gpufs.data.infer.columns.sample_column import SampleColumn
 
 _BINS = 4
 
 
-def column_p_value(column: SampleColumn, classes: np.ndarray) -> float:
+def column_p_value(column: SampleColumn, response: Response) -> float:
     """Numbers are tested for a trend, and by quartile for any other shape."""
     if column.numbers is None or len(column.levels) <= 2:
-        return levels_p_value(column.codes, classes)
+        return levels_p_value(column.codes, response)
     known = ~np.isnan(column.numbers)
-    ranks = pd.Series(column.numbers[known]).rank(pct=True).to_numpy()
-    classes = classes[known]
-    bins = np.ceil(ranks * _BINS).astype(int)
-    return min(_trend_p_value(ranks, classes), levels_p_value(bins, classes))
+    own = ranks(column.numbers[known])
+    bins = np.full(len(known), -1)
+    bins[known] = slices(own, _BINS)
+    if response.scores is None:
+        trend = _means_p_value(own, response.strata[known])
+    else:
+        trend = _correlation_p_value(own, response.scores[known])
+    return min(trend, levels_p_value(bins, response))
 
 
-def levels_p_value(codes: np.ndarray, classes: np.ndarray) -> float:
-    """Pearson's test, on the samples whose code is not -1."""
-    table = cross_table(codes, classes)
+def levels_p_value(codes: np.ndarray, response: Response) -> float:
+    """On the samples whose code is not -1. For classes, it is Pearson's test."""
+    if response.scores is not None:
+        return _means_p_value(response.scores[codes >= 0], codes[codes >= 0])
+    table = cross_table(codes, response.strata)
     if min(table.shape) < 2:
         return 1.0
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
@@ -39,15 +45,21 @@ def cross_table(codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return table[table.any(axis=1)][:, table.any(axis=0)]
 
 
-def _trend_p_value(ranks: np.ndarray, classes: np.ndarray) -> float:
-    """Kruskal and Wallis's test."""
-    centred = ranks - ranks.mean()
-    sizes = np.bincount(classes)
+def _means_p_value(scores: np.ndarray, codes: np.ndarray) -> float:
+    """On ranks, it is Kruskal and Wallis's test."""
+    centred = scores - scores.mean()
+    sizes = np.bincount(codes)
     present = sizes > 0
-    if present.sum() < 2 or np.ptp(ranks) == 0:
+    if present.sum() < 2 or np.ptp(scores) == 0:
         return 1.0
-    between = np.sum(np.bincount(classes, centred)[present] ** 2 / sizes[present])
-    return _chi_square_tail((len(ranks) - 1) * between / (centred @ centred), present.sum() - 1)
+    between = np.sum(np.bincount(codes, centred)[present] ** 2 / sizes[present])
+    return _chi_square_tail((len(scores) - 1) * between / (centred @ centred), present.sum() - 1)
+
+
+def _correlation_p_value(first: np.ndarray, second: np.ndarray) -> float:
+    if np.ptp(first) == 0 or np.ptp(second) == 0:
+        return 1.0
+    return _chi_square_tail((len(first) - 1) * np.corrcoef(first, second)[0, 1] ** 2, 1)
 
 
 def _chi_square_tail(statistic: float, freedom: int) -> float:

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gpufs.data.checks import encode_labels
 from gpufs.data.contents import Contents
 from gpufs.data.encoding import encode_features
 from gpufs.data.infer import labels
 from gpufs.data.infer.classes import clean
 from gpufs.data.infer.columns.association import column_p_value
 from gpufs.data.infer.columns.covariate_frames import covariate_frame
+from gpufs.data.infer.columns.follow_up import records_follow_up
 from gpufs.data.infer.columns.hints import Hint, hint_of_name
 from gpufs.data.infer.columns.likeness import Profiles
+from gpufs.data.infer.columns.response import MANY_VALUES, Response
 from gpufs.data.infer.columns.sample_column import SampleColumn
 from gpufs.data.infer.columns.sample_facts import sample_facts
 from gpufs.data.infer.columns.units_and_runs import UNEVEN, Partition, UnitsAndRuns
@@ -53,16 +54,15 @@ class Roles:
 
 
 def assign_roles(
-    contents: Contents, request: Request, y: np.ndarray, marked: np.ndarray, given: Design
+    contents: Contents, request: Request, response: Response, marked: np.ndarray, given: Design
 ) -> Roles:
     """`marked` are the columns that the user calls categorical. Notes go to the contents."""
     design = _with_named_columns(given, contents, request)
-    classes = encode_labels(y)[1]
-    _set_facts_aside(contents, request, classes, marked)
+    _set_facts_aside(contents, request, response, marked)
     columns = contents.kept_columns()
     X, categorical = encode_features(contents, columns, marked[columns])
-    if X.size and not request.curated:
-        design = _with_other_columns(design, contents, request, X, classes)
+    if X.size:
+        design = _with_other_columns(design, contents, request, X, response)
     return Roles(columns, X, categorical, design, _reading(contents, design))
 
 
@@ -76,8 +76,9 @@ def _with_named_columns(given: Design, contents: Contents, request: Request) -> 
     covariates = given.covariates
     if request.covariates:
         names = {fold(name): name for name in request.covariates}
-        if (label := fold(request.label or "")) in names:
-            raise InputError(f"covariates names the label, {shown(names[label])}. Leave it out.")
+        for role, own in (request.measured or {"label": request.label or ""}).items():
+            if name := names.get(fold(own)):
+                raise InputError(f"covariates names the {role}, {shown(name)}. Leave it out.")
         taken = [labels.take(contents, name, "covariate") for name in names.values()]
         covariates = covariate_frame(list(map(SampleColumn.of, taken)), request.categorical)
     return Design(
@@ -88,7 +89,7 @@ def _with_named_columns(given: Design, contents: Contents, request: Request) -> 
 
 
 def _set_facts_aside(
-    contents: Contents, request: Request, classes: np.ndarray, marked: np.ndarray
+    contents: Contents, request: Request, response: Response, marked: np.ndarray
 ) -> None:
     kept = [j for name in request.keep for j in _column_to_keep(contents, name)]
     is_spared = marked.copy()
@@ -97,7 +98,7 @@ def _set_facts_aside(
     if request.curated:
         return
     named = [j for name in request.categorical for j in contents.find_feature(name)]
-    if facts := sample_facts(contents, classes, spared={*kept, *named}):
+    if facts := sample_facts(contents, response, spared={*kept, *named}):
         names = [contents.columns[j] for j in facts]
         contents.aside.update(facts)
         contents.annotations += map(contents.column, facts)
@@ -122,26 +123,28 @@ def _column_to_keep(contents: Contents, name: str) -> list[int]:
 
 
 def _with_other_columns(
-    design: Design, contents: Contents, request: Request, X: np.ndarray, classes: np.ndarray
+    design: Design, contents: Contents, request: Request, X: np.ndarray, response: Response
 ) -> Design:
     """With what the columns that no key names turn out to be."""
     others = _unspoken_columns(contents, request, design)
+    others = [column for column in others if not _is_outcome_too(column, response, len(others))]
     profiles = Profiles(X, n_columns=len(others))
-    found = UnitsAndRuns(profiles, classes, contents.sample_ids(), design.groups, design.batch)
-    found.look_at(others)
+    found = UnitsAndRuns(profiles, response, contents.sample_ids(), design.groups, design.batch)
+    found.look_at([] if request.curated else others)
     contents.notes += found.notes
     design = replace(design, groups=found.groups, batch=found.batch)
 
     others = [column for column in others if not _holds_names(column)]
-    p_values = {column.name: column_p_value(column, classes) for column in others}
+    p_values = {column.name: column_p_value(column, response) for column in others}
     used = found.used
     if request.covariates is None and design.covariates is None:
         uneven = [column for column in others if p_values[column.name] < UNEVEN]
-        if chosen := _age_and_sex(uneven, request.label):
+        if chosen := _age_and_sex(uneven, request.label_names[0]):
             design = replace(design, covariates=covariate_frame(chosen))
             used = used + [column.name for column in chosen]
+            differ = "classes differ in" if response.is_classes else "outcome goes with"
             contents.notes.append(
-                f"The classes differ in {listing(column.name for column in chosen)}, so features "
+                f"The {differ} {listing(column.name for column in chosen)}, so features "
                 "are judged by what they add to that. To decline this, set covariates=[]."
             )
     if rest := [name for name, p in p_values.items() if p < PREDICTS and name not in used]:
@@ -153,7 +156,13 @@ def _with_other_columns(
 
 
 def _unspoken_columns(contents: Contents, request: Request, design: Design) -> list[SampleColumn]:
-    names = [request.label, request.groups, request.batch, *request.drop]
+    names = [
+        request.label,
+        *request.measured.values(),
+        request.groups,
+        request.batch,
+        *request.drop,
+    ]
     names += [] if design.covariates is None else list(design.covariates)
     seen = {fold(name) for name in names if name is not None}
     columns = []
@@ -164,18 +173,28 @@ def _unspoken_columns(contents: Contents, request: Request, design: Design) -> l
     return [column for column in columns if len(column.levels) > 1]
 
 
+def _is_outcome_too(column: SampleColumn, response: Response, n_columns: int) -> bool:
+    """Such a column says nothing of the design, and must not become a covariate."""
+    if response.event is not None and records_follow_up(column.name):
+        return True
+    if response.is_classes or column.numbers is None or column.hint in (Hint.UNIT, Hint.RUN):
+        return False
+    is_graded = len(column.levels) >= MANY_VALUES
+    return is_graded and response.is_restated_by(column.numbers, n_columns)
+
+
 def _holds_names(column: SampleColumn) -> bool:
     if column.numbers is not None:
         return not column.name or bool(SAMPLE_ID.fullmatch(fold(column.name)))
     return too_varied(len(column.levels), int(column.known.sum()))
 
 
-def _age_and_sex(columns: list[SampleColumn], label: str | None) -> list[SampleColumn]:
-    """One column for each, the best known, unless the label is that very trait."""
+def _age_and_sex(columns: list[SampleColumn], label: str) -> list[SampleColumn]:
+    """One column for each, the best known, unless the outcome is that very trait."""
     chosen = []
     for hint in (Hint.AGE, Hint.SEX):
         own = [column for column in columns if column.hint is hint]
-        if own and hint_of_name(label or "") is not hint:
+        if own and hint_of_name(label) is not hint:
             chosen.append(max(own, key=lambda c: (c.known.sum(), c.numbers is not None)))
     return chosen
 

@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.data.contents import Contents
+from gpufs.data.infer.columns.follow_up import records_follow_up
 from gpufs.data.infer.columns.hints import Hint, hint_of_feature
+from gpufs.data.infer.columns.response import MANY_VALUES, Response
 from gpufs.data.infer.columns.sample_column import SampleColumn
 
 EDGE = 40  # columns at either end
@@ -40,14 +42,14 @@ _ASSAY = re.compile(r"(?i)(?:^|[\W_])(?:mut\w*|cn[av]|snp|amp|del|fusion|meth|rs
 _CALL = re.compile(r"(?i)wt|wild.?type|mut\w*|gain|loss|amp|del|[ACGT][/|]?[ACGT]|[01][/|][01]")
 
 
-def sample_facts(contents: Contents, classes: np.ndarray, spared: Collection[int]) -> list[int]:
+def sample_facts(contents: Contents, response: Response, spared: Collection[int]) -> list[int]:
     """The columns, among those that still count as features, that are none."""
     columns = contents.kept_columns()
     names = [contents.columns[j] for j in columns.tolist()]
     if len(columns) < 2 or _are_made_up(names):
         return []
-    table = _Features(contents, columns, names, classes)
-    facts = table.facts_of_any_table()
+    table = _Features(contents, columns, names, response)
+    facts = table.facts_of_any_table() | table.outcome_in_other_forms()
     if table.is_assay:
         facts |= table.facts_among_genes(facts)
     facts |= table.totals(facts)
@@ -86,9 +88,11 @@ class _Features:
     """The features, by their places among themselves. Only a few are ever read whole."""
 
     def __init__(
-        self, contents: Contents, columns: np.ndarray, names: list[str], classes: np.ndarray
+        self, contents: Contents, columns: np.ndarray, names: list[str], response: Response
     ) -> None:
         self.contents, self.columns, self.names = contents, columns, names
+        self.response = response
+        classes = response.strata if response.event is None else response.event.astype(int)
         some = np.unique(np.linspace(0, len(classes) - 1, MOST_SAMPLES).astype(int))
         self.rows, self.classes = contents.rows[some], classes[some]
         self.all_classes = classes
@@ -106,6 +110,35 @@ class _Features:
         if len(self.names) >= SERIES and self._is_numbering(0):
             facts.add(0)
         return facts
+
+    def outcome_in_other_forms(self) -> set[int]:
+        """Copies of a target or a time, and beside a time any other record of follow-up.
+
+        A mutation may well divide a target in two, so bins must be named unlike the features.
+        """
+        if self.response.values is None:
+            return set()
+        facts = set()
+        if self.response.event is not None:
+            others = np.flatnonzero(~self.in_series).tolist()
+            facts.update(j for j in others if records_follow_up(self.names[j]))
+        places = self._possible_copies(self.response.values)
+        for j, own in zip(places.tolist(), self._cells(places, self.contents.rows).T, strict=True):
+            if self.response.is_restated_by(own, len(self.names)):
+                is_feature = self.in_series[j] or _ASSAY.search(self.names[j])
+                if not is_feature or len(np.unique(own)) >= MANY_VALUES:
+                    facts.add(j)
+        return facts
+
+    def _possible_copies(self, values: np.ndarray) -> np.ndarray:
+        """In a few samples from the least value to the greatest, they never turn, or equal it."""
+        firsts = np.unique(values, return_index=True)[1]
+        some = firsts[np.unique(np.linspace(0, len(firsts) - 1, 2 * FEWEST_SAMPLES).astype(int))]
+        cells = self._cells(np.arange(len(self.names)), self.contents.rows[some])
+        falls = np.any(cells < np.fmax.accumulate(cells), axis=0)
+        rises = np.any(cells > np.fmin.accumulate(cells), axis=0)
+        n_equal = np.sum(cells == values[some, None], axis=0)
+        return np.flatnonzero((rises != falls) | (n_equal > GAP))
 
     def facts_among_genes(self, known: set[int]) -> set[int]:
         """A telling name or odd values, together with the other, an odd name or an outer place."""

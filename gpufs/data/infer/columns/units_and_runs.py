@@ -10,6 +10,7 @@ import pandas as pd
 from gpufs.data.infer.columns.association import cross_table, levels_p_value
 from gpufs.data.infer.columns.hints import Hint
 from gpufs.data.infer.columns.likeness import PLAIN, Likeness, Profiles
+from gpufs.data.infer.columns.response import Response
 from gpufs.data.infer.columns.sample_column import MANY_LEVELS, SampleColumn
 from gpufs.data.spelling import fold
 from gpufs.errors import InputError
@@ -41,10 +42,13 @@ class Partition:
 
 @dataclass
 class UnitsAndRuns:
-    """Groups or batches that the user gave stay as they are."""
+    """Groups or batches that the user gave stay as they are.
+
+    For other outcomes, their strata take the place of the classes.
+    """
 
     profiles: Profiles
-    classes: np.ndarray
+    response: Response
     sample_names: list[str]
     groups: Partition | None
     batch: Partition | None
@@ -52,6 +56,7 @@ class UnitsAndRuns:
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.classes = self.response.strata
         self._has_given_groups = self.groups is not None
         self._has_given_batch = self.batch is not None
 
@@ -60,7 +65,7 @@ class UnitsAndRuns:
         tying = [c for c in columns if 2 <= len(c.levels) < c.known.sum() and c.hint != Hint.SEX]
         tying.sort(key=lambda column: -len(column.levels))
         runs = [column for column in tying if column.hint is Hint.RUN]
-        runs.sort(key=lambda c: (fold(c.name) != "batch", levels_p_value(c.codes, self.classes)))
+        runs.sort(key=lambda c: (fold(c.name) != "batch", self._p_value(c)))
         for column in tying:
             if column.hint is Hint.UNIT:
                 self._named_unit(column)
@@ -77,7 +82,7 @@ class UnitsAndRuns:
     def _named_unit(self, column: SampleColumn) -> None:
         n_levels = len(column.levels)
         is_nested = self._is_nested(column)
-        if is_nested and n_levels <= self.classes.max() + 1:
+        if is_nested and self.response.is_classes and n_levels <= self.classes.max() + 1:
             if column.has_codes and column.numbers is None and not self._has_given_groups:
                 raise _one_unit_a_class(column)
             return  # it is the label under another name
@@ -127,7 +132,7 @@ class UnitsAndRuns:
             if _is_numbered(column):
                 self._add_batch(column)
             elif not self._has_given_batch:
-                raise _runs_or_traits(column)
+                raise _runs_or_traits(column, self.response)
         elif _is_numbered(column) and self.batch is None:
             found = self._likeness(column)
             if found.breadth >= BROAD and found.outweighs_classes:
@@ -140,7 +145,7 @@ class UnitsAndRuns:
         """
         levels_by_class = np.count_nonzero(cross_table(column.codes, self.classes), axis=0)
         if levels_by_class.min() > 1 and self._likeness(column).breadth >= BROAD:
-            raise _units_or_kinds(column)
+            raise _units_or_kinds(column, self.response)
 
     def _explains_classes(self, column: SampleColumn) -> bool:
         """Whether it counts for more than the class, in all features or in the class's best."""
@@ -183,7 +188,7 @@ class UnitsAndRuns:
         return (profiles or self.profiles).likeness(self._independent(column), strata)
 
     def _p_value(self, column: SampleColumn) -> float:
-        return levels_p_value(column.codes, self.classes)
+        return levels_p_value(column.codes, self.response)
 
     def _add_groups(self, column: SampleColumn) -> None:
         """A sample without a level is on its own. Groups that share a level are joined."""
@@ -258,8 +263,10 @@ def _one_unit_a_class(column: SampleColumn) -> InputError:
     )
 
 
-def _units_or_kinds(column: SampleColumn) -> InputError:
+def _units_or_kinds(column: SampleColumn, response: Response) -> InputError:
     name = shown(column.name)
+    if not response.is_classes:
+        return _runs_or_traits(column, response)
     return InputError(
         f"Samples that share a {name} are alike, and each of its {len(column.levels)} values has "
         f"one class. If it names the patient or another source of several samples, set "
@@ -268,11 +275,13 @@ def _units_or_kinds(column: SampleColumn) -> InputError:
     )
 
 
-def _runs_or_traits(column: SampleColumn) -> InputError:
+def _runs_or_traits(column: SampleColumn, response: Response) -> InputError:
     name = shown(column.name)
+    what = "class" if response.is_classes else "outcome"
+    uneven = "classes are spread unevenly over" if response.is_classes else "outcome differs among"
     return InputError(
-        f"Samples that share a {name} are alike, and the classes are spread unevenly over its "
+        f"Samples that share a {name} are alike, and the {uneven} its "
         f"{len(column.levels)} values. If it names the run, set batch={name}. If it is a trait to "
         f"adjust for, set covariates={name}. If it names the patient, set groups={name}. If it "
-        f"follows from the class, set drop={name}."
+        f"follows from the {what}, set drop={name}."
     )
