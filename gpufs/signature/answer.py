@@ -82,7 +82,7 @@ def summarise(
         stability=answer.stability,
         stability_null=answer.stability_null,
         n_labellings=answer.n_labellings,
-        p_value=_p_value(repeats, metric) if answer.n_labellings >= FEWEST_LABELLINGS else None,
+        p_value=_p_value(repeats, data) if answer.n_labellings >= FEWEST_LABELLINGS else None,
         interval=[answer.interval_low, answer.interval_high],
         features=list(tables.signature["feature"]),
         k_by_fold={str(k): int(n) for k, n in sizes.items()},
@@ -104,31 +104,35 @@ def completed(answer: pd.DataFrame, summary: Summary) -> pd.DataFrame:
     return with_score(answer, summary.metric)
 
 
-def best_scores(repeats: pd.DataFrame, metric: str) -> np.ndarray:
-    """The best candidate's score in one cross-validation: on the real labels, then each shuffle."""
-    return _statistics(repeats, metric).max().to_numpy()
+def best_scores(repeats: pd.DataFrame, data: Description) -> np.ndarray:
+    """The best candidate's score in a cross-validation: on the real labels, then each shuffle."""
+    return _by_permutation(_statistics(repeats, data).max())
 
 
 def _baseline(repeats: pd.DataFrame, metric: str, chance: float) -> float:
     """The candidates' mean on the shuffles. What adjusting leaves of a confounder lifts it."""
-    means = _by_permutation(repeats)[metric].mean().to_numpy()
-    return float(means[1:].mean()) if len(means) > 1 else chance
+    shuffled = repeats[(repeats["permutation"] > 0) & (repeats["bag"] == 0)]
+    return float(shuffled[metric].mean()) if len(shuffled) else chance
 
 
-def _p_value(repeats: pd.DataFrame, metric: str) -> float | None:
+def _p_value(repeats: pd.DataFrame, data: Description) -> float | None:
     """With few samples, shuffles too reach a perfect score. The candidates' mean parts those."""
-    best = best_scores(repeats, metric)
+    best = best_scores(repeats, data)
     if len(best) == 1:
         return None
-    means = _statistics(repeats, metric).mean().to_numpy()
+    means = _by_permutation(_statistics(repeats, data).mean())
     statistics = np.where(best >= 1 - TIE, 1 + means, best)
     return float(np.mean(statistics >= statistics[0] - TIE))
 
 
-def _statistics(repeats: pd.DataFrame, metric: str) -> Any:
+def _statistics(repeats: pd.DataFrame, data: Description) -> Any:
+    """The candidates' scores, grouped by cross-validation."""
     is_weighted = WITHIN_BLOCKS in repeats and repeats[WITHIN_BLOCKS].notna().any()
-    return _by_permutation(repeats)[WITHIN_BLOCKS if is_weighted else metric]
+    rows = repeats[(repeats["bag"] == 0) & ((repeats["repeat"] == 1) | data.tests_every_repeat)]
+    column = WITHIN_BLOCKS if is_weighted else data.outcome_kind.criterion
+    return rows.groupby(["permutation", "repeat"])[column]
 
 
-def _by_permutation(repeats: pd.DataFrame) -> Any:
-    return repeats[(repeats["repeat"] == 1) & (repeats["bag"] == 0)].groupby("permutation")
+def _by_permutation(values: pd.Series) -> np.ndarray:
+    """The real outcome has the mean of its repeats, so that no lucky split makes the verdict."""
+    return values.groupby("permutation").mean().to_numpy()

@@ -121,9 +121,12 @@ def _methods(summary: Summary, account: Account) -> tuple[str, list[str]]:
         within = f" {shuffled_where(data)}".rstrip()
         n_permutations = data.n_permutations or settings.permutations
         every = "all " * (n_permutations == summary.n_labellings - 1)
+        averaged = ", as a mean over the repeats," * (
+            data.tests_every_repeat and settings.repeats > 1
+        )
         within_folds = ", which for this test stayed within the folds" * data.shuffled_within_folds
         parts.append(
-            f"The best candidate's cross-validated score was tested against "
+            f"The best candidate's cross-validated score{averaged} was tested against "
             f"{every}{counted(n_permutations, 'permutation')} of the labels{within}"
             f"{within_folds}, each analysed alike{cite('permutation')}. "
             "Each listed feature's Kruskal-Wallis statistic"

@@ -44,6 +44,7 @@ class Description:
     n_folds: int = 0
     n_units: int = 0
     shuffled_within_folds: bool = False
+    tests_every_repeat: bool = False  # or else the test takes only the first
     near_duplicates: list[list[str]] = field(default_factory=list)
 
     @classmethod
@@ -75,6 +76,7 @@ class Description:
             n_units=plan.units.n_units,
             n_permutations=len(plan.fold_permutations),
             shuffled_within_folds=bool(plan.shared_folds and plan.shared_folds.hold_shuffles),
+            tests_every_repeat=not (plan.has_fold_tables or plan.fold_permutations.is_exact),
             near_duplicates=near_duplicates,
         )
 

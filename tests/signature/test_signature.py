@@ -244,3 +244,11 @@ def test_renamed_samples_are_other_data(tmp_path):
     gpufs.find_signature(planted(), output=tmp_path, **QUICK)
     with pytest.raises(gpufs.InputError, match="other data"):
         gpufs.find_signature(planted(sample_names=range(40)), output=tmp_path, **QUICK)
+
+
+def test_the_real_score_is_a_mean_over_the_repeats():
+    found = gpufs.find_signature(planted(effect=0.5), **QUICK | {"repeats": 3})
+    best = found.repeats.groupby(["permutation", "repeat"])["balanced_accuracy"].max()
+    assert best[0].nunique() > 1
+    n_as_good = np.sum(best.drop(0) >= best[0].mean() - 1e-12)
+    assert found.summary["p_value"] == (1 + n_as_good) / 40

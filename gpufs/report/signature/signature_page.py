@@ -15,6 +15,7 @@ from gpufs.report.signature.signature_text import FDR, findings, gene_cells, sum
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary, best_scores
+from gpufs.study.description import Description
 
 N_DRAWN = 50  # genes
 
@@ -24,7 +25,7 @@ def page(tables: Tables, record: Record) -> Page:
     classes = formatting.joined(f"{name} ({n})" for name, n in data.classes.items())
     sections = [_genes(tables, summary), _accuracy(summary), _size(tables, record)]
     if summary.p_value:
-        sections.append(_test(tables, summary))
+        sections.append(_test(tables, data))
     if summary.validation:
         sections.append(_validation(tables.validation, summary))
     sections += [
@@ -125,8 +126,8 @@ def _size(tables: Tables, record: Record) -> Section:
     )
 
 
-def _test(tables: Tables, summary: Summary) -> Section:
-    best = best_scores(tables.repeats, summary.metric)
+def _test(tables: Tables, data: Description) -> Section:
+    best = best_scores(tables.repeats, data)
     return Section(
         "test",
         "Against chance",
