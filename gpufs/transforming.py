@@ -128,8 +128,8 @@ def history_of(data: Dataset) -> tuple[Dataset, History]:
             f"{data.name} was edited after steps that must be learned in each fold. Load it "
             "without transform=, edit it, and give transform= to the study."
         )
-    about_samples = ("y", "target", "time", "event", "groups", "batch", "covariates")
-    about_samples += ("sample_names", "name")
+    about_samples = ["y", "target", "time", "event", "groups", "batch", "covariates"]
+    about_samples += ["sample_names", "name"]
     with warnings.catch_warnings(action="ignore"):  # they were given when it was loaded
         before = replace(data.before, **{name: getattr(data, name) for name in about_samples})
     return before, data.history

@@ -150,7 +150,7 @@ def elastic_net_path(
         places = table.ungroup(table.device.put(np.arange(table.n_features)[None]))
     classes = np.unique(to_host(y)) if FAMILIES[family] is Classes else None
     places, steps = table.device.get(places)[0], np.argsort(order)
-    return ElasticNetPath(family, lambdas, classes, fits, steps, places, table.design_factors)
+    return ElasticNetPath(family, lambdas, classes, fits, steps, places, table.safe_factors)
 
 
 def _checked_lambdas(lambdas: Any) -> np.ndarray:

@@ -73,9 +73,10 @@ class _Signature(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`X` holds numbers, with NaN for missing cells. No fold splits one of the `groups`."""
         values = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
-        names = getattr(self, "feature_names_in_", None)
         outcome = outcome_of(paired(X, y, len(values)), (self._kind,), type(self).__name__)
-        data = Dataset(values, feature_names=names, groups=groups, **outcome.columns())
+        about: dict[str, Any] = {"feature_names": getattr(self, "feature_names_in_", None)}
+        about |= outcome.columns()
+        data = Dataset(values, groups=groups, **about)
         settings = self._settings(data)
         material = Material.of(data, settings.steps)
         signature = SignaturePlan.of(Plan.of(settings, material), material)

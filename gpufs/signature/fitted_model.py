@@ -184,7 +184,7 @@ class SignatureModel:
         state = self.classifier.without(self.state, absent) if absent.any() else self.state
         decisions = self.classifier.decision(state, filled)
         if self.sharpness is None:
-            values = self._blended(decisions, new)
+            values = self.blended(decisions, new.facts)
             decisions = chances = np.empty((len(X), 0))
         else:
             values = likeliest(self.classifier.votes(state, filled), self.class_sizes)
@@ -192,10 +192,11 @@ class SignatureModel:
         warnings = self._warnings(new, absent, X, called, is_aligned)
         return Calls(new, self.classes, called, values, decisions, chances, warnings, is_aligned)
 
-    def _blended(self, values: np.ndarray, new: NewSamples) -> np.ndarray:
+    def blended(self, values: np.ndarray, facts: pd.DataFrame) -> np.ndarray:
+        """Predictions, from the values of the features' model and the samples' covariates."""
         if self.blend is None:
             return values
-        known = self.correction.known(new.facts) if self.correction else np.empty((len(values), 0))
+        known = self.correction.known(facts) if self.correction else np.empty((len(values), 0))
         return self.blend.decision(known, values[:, None])
 
     def no_calls(self, new: NewSamples, obstacle: str) -> Calls:

@@ -97,14 +97,16 @@ def methods_of(summary: Summary, account: Account) -> tuple[str, list[str]]:
         if summary.classes:
             statistic = f"Kruskal-Wallis statistic{cite('statistic')}"
         shuffled = "labels" if summary.classes else "outcome"
+        has_mean = data.tests_every_repeat and settings.repeats > 1
+        averaged = ", as a mean over the repeats," * has_mean
         within_folds = ", which for this test stayed within the folds" * data.shuffled_within_folds
         parts.append(
-            f"The best candidate's cross-validated score was tested against "
+            f"The best candidate's cross-validated score{averaged} was tested against "
             f"{every}{counted(n_permutations, 'permutation')} of the {shuffled}{within}"
             f"{within_folds}, each analysed alike{cite('permutation')}. "
-            f"Each listed feature's {statistic} was compared with those of all features under as many "
-            f"permutations, and q values were adjusted over all features{cite('fdr')}, with p = 1 "
-            "for those not listed."
+            f"Each listed feature's {statistic} was compared with those of all features under "
+            f"as many permutations, and q values were adjusted over all features{cite('fdr')}, "
+            "with p = 1 for those not listed."
         )
     parts.append(
         "Stability is the mean Jaccard index between the lists from two disjoint halves of the "

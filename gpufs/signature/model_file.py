@@ -280,8 +280,7 @@ def _check_fit(model: SignatureModel) -> None:
     for part in (model.profile, model.correction):
         fits = fits and (part is None or part.fits(n_strata, n_columns))
     if fits and model.blend:
-        known = model.correction.known(pd.DataFrame(index=[0])) if model.correction else [[]]
-        fits = model.blend.decision(np.array(known), np.zeros((1, 1))).shape == (1,)
+        fits = model.blended(np.zeros(1), pd.DataFrame(index=[0])).shape == (1,)
     if not fits:
         raise ValueError("its parts do not fit together")
 

@@ -11,7 +11,7 @@ import gpufs
 from gpufs.backend import cpu, memory
 from gpufs.backend.kernels import kernel
 from gpufs.parameters import parse_bytes
-from gpufs.signature import planning
+from gpufs.signature.search import planning
 
 
 @pytest.mark.parametrize(

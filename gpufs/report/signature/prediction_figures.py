@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from gpufs.report import drawing
 from gpufs.report.charts import Series, dots
-from gpufs.report.drawing import NO_LINE, PALETTE, REFERENCE, Key, look, style
+from gpufs.report.drawing import NO_LINE, PALETTE, REFERENCE, Key, Look, look, style
 from gpufs.report.measures import Measure
 
 RISK_COLOURS = {"low risk": PALETTE[0], "medium risk": PALETTE[4], "high risk": PALETTE[1]}
@@ -23,7 +23,7 @@ def predicted_against_observed(title: str, samples: pd.DataFrame) -> Figure:
     drawing.scale(axes, "x", span)
     drawing.scale(axes, "y", span)
     axes.plot(span, span, **REFERENCE)
-    marks = look(0) | NO_LINE | {"markersize": 3.5, "alpha": 0.6, "markeredgewidth": 0}
+    marks: Look = look(0) | NO_LINE | {"markersize": 3.5, "alpha": 0.6, "markeredgewidth": 0}
     axes.plot(samples["target"], samples["predicted"], **marks)
     return figure
 
@@ -42,7 +42,7 @@ def survival_curves(title: str, curves: pd.DataFrame) -> Figure:
         colour, times, at_risk = RISK_COLOURS[name], own["time"], own["at_risk"].to_numpy()
         axes.step([0, *times], [1, *own["survival"]], where="post", color=colour)
         is_censored = at_risk - own["n_events"] > np.append(at_risk[1:], 0)
-        ticks = {"color": colour, "marker": "|", "markeredgewidth": 0.7} | NO_LINE
+        ticks: Look = {"color": colour, "marker": "|", "markeredgewidth": 0.7} | NO_LINE
         axes.plot(times[is_censored], own["survival"][is_censored], **ticks)
         for time in axes.get_xticks():
             count = np.append(at_risk, 0)[np.searchsorted(times, time)]

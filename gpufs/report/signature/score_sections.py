@@ -70,9 +70,9 @@ def added_value_section(summary: Summary, covariates: Sequence[str]) -> list[Sec
                 Listing(cells),
             ],
             help=[
-                "Features alone are not adjusted, so they score well if they only echo a covariate. "
-                "For both, a second small model weighs the covariates against what the adjusted "
-                "features say of each training sample while it is held out.",
+                "Features alone are not adjusted, so they score well if they only echo a "
+                "covariate. For both, a second small model weighs the covariates against what the "
+                "adjusted features say of each training sample while it is held out.",
                 "The verdict's p tests whether the features add anything. The interval says how "
                 "much. It is wide on purpose, and can include 0 when p is small.",
             ],

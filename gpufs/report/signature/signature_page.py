@@ -48,7 +48,7 @@ def page(tables: Tables, record: Record) -> Page:
     sections = [_genes(tables, summary, data), accuracy_section(tables, summary)]
     sections += [*added_value_section(summary, data.covariates), _size(tables, record)]
     if summary.p_value:
-        sections.append(_test(tables, summary))
+        sections.append(_test(tables, data))
     if summary.validation:
         sections.append(validation_section(tables, summary))
     sections += [
@@ -144,8 +144,8 @@ def _size(tables: Tables, record: Record) -> Section:
     )
 
 
-def _test(tables: Tables, summary: Summary) -> Section:
-    best = best_scores(tables.repeats, summary.metric)
+def _test(tables: Tables, data: Description) -> Section:
+    best = best_scores(tables.repeats, data)
     return Section(
         "test",
         "Against chance",

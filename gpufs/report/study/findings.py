@@ -51,8 +51,9 @@ def _accuracy(study: Outline) -> str:
         text = f"Held-out {measure.noun} is {listed}."
     else:
         text = (
-            f"{measure.title} under {OPTIMISTIC} is {listed}. The features were chosen with the test rows "
-            "in view, so new samples would score less: run protocols=[part] for a fair figure."
+            f"{measure.title} under {OPTIMISTIC} is {listed}. The features were chosen with the "
+            "test rows in view, so new samples would score less: run protocols=[part] for a fair "
+            "figure."
         )
     if weak := [name for name in study.datasets if not study.beats_guessing(name)]:
         guess = "guessing the largest class" if measure.in_percent else "guessing"

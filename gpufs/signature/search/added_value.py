@@ -30,8 +30,8 @@ class AddedValue:
         plain = Search.run(_without_covariates(work), for_blend=is_number)
         features = plain.blended(covariates[:, :0]) if is_number else plain.predictions
         gain = criterion.gain(both, alone, work.plan.units.of_sample)
-        scores = map(criterion.score_of, (alone, features, both))
-        return cls(*scores, gain=gain.value, interval=[gain.low, gain.high])
+        score = criterion.score_of
+        return cls(score(alone), score(features), score(both), gain.value, [gain.low, gain.high])
 
     def columns(self) -> dict[str, float]:
         """As the table of the answer has them."""

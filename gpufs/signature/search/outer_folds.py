@@ -75,7 +75,9 @@ def predicted(work: Work, folds: Folds, cells: Sequence[Cell]) -> tuple[np.ndarr
 def held_out_values(work: Work, searches: Sequence[Folds], cells: Sequence[Cell]) -> np.ndarray:
     """(n_searches, n_samples, n_values): under each search's cell, as a mean over the repeats."""
     search = np.repeat(np.arange(len(searches)), [len(own) for own in searches])
-    _, predictions = predicted(work, Folds.join(searches), [cells[number] for number in search])
+    _, predictions = predicted(
+        work, Folds.join(searches), [cells[number] for number in search.tolist()]
+    )
     values, real = values_of(predictions), predictions.real
     sums = np.zeros((len(searches), len(work.plan.outcome), values.shape[2]))
     np.add.at(sums, (search[np.nonzero(real)[0]], predictions.sources[real]), values[real])

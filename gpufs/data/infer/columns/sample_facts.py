@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.data.contents import Contents
+from gpufs.data.infer.columns.association import column_p_value
 from gpufs.data.infer.columns.follow_up import records_follow_up
 from gpufs.data.infer.columns.hints import Hint, hint_of_feature
 from gpufs.data.infer.columns.response import MANY_VALUES, Response
