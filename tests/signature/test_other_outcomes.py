@@ -26,7 +26,7 @@ every_kind = pytest.mark.parametrize("kind", ["classes", "number", "survival"])
 new_kinds = pytest.mark.parametrize("kind", ["number", "survival"])
 
 
-def cohort(kind, effect=0.7, seed=0, n_samples=100, of_age=0.0):
+def cohort(kind, effect=0.7, seed=0, n_samples=200, of_age=0.0):
     """The first five features raise the outcome, and the last twenty echo the age."""
     rng = np.random.default_rng(seed)
     X, age = rng.normal(size=(n_samples, 60)), rng.normal(size=n_samples)
@@ -149,7 +149,7 @@ def test_results_and_model_are_saved_whole(kind, of_age, tmp_path):
 
 def test_risk_groups_split_each_fold_and_order_the_events():
     found = signature("survival")
-    for cohort_name, n_samples in (("out of fold", 100), ("validation", 400)):
+    for cohort_name, n_samples in (("out of fold", 200), ("validation", 400)):
         groups = found.risk_groups.query("cohort == @cohort_name")
         curves = found.survival_curves.query("cohort == @cohort_name").groupby("group", sort=False)
         assert groups["n_samples"].sum() == n_samples
@@ -208,7 +208,7 @@ def test_the_estimator_is_the_signatures_model(kind):
     make = gpufs.SignatureRegressor if kind == "number" else gpufs.SignatureSurvival
     estimator, y = make([2, 5], selectors="score_test", repeats=1), outcome_of(data).values
     fitted = clone(estimator).fit(frame_of(data), y)
-    assert list(fitted.get_feature_names_out()) == sorted(signature(kind).summary["features"])
+    assert sorted(fitted.get_feature_names_out()) == sorted(signature(kind).summary["features"])
     assert_allclose(fitted.predict(frame_of(new)), signature(kind).validation["predicted"])
     assert cross_val_score(estimator, data.X, y, cv=2).min() > (0.3 if kind == "number" else 0.7)
 

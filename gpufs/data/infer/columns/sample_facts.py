@@ -251,7 +251,7 @@ class _Features:
         if not self._rare_kinds[kind]:
             return False
         if kind == Kind.FLAG and self._shares[Kind.WHOLE] > RARE and j not in self.hints:
-            return column_p_value(self._column(j), self.all_classes) < FOLLOWS
+            return column_p_value(self._column(j), self.response) < FOLLOWS
         return True
 
     @cached_property
