@@ -13,6 +13,7 @@ from scipy import stats
 from gpufs import Dataset, InputError, load
 from gpufs.data.contents import Annotation
 from gpufs.data.infer.columns.association import column_p_value
+from gpufs.data.infer.columns.response import Response
 from gpufs.data.infer.columns.sample_column import SampleColumn
 
 MALE = mostly_cases(60, every=6)
@@ -137,7 +138,9 @@ def test_the_screen_agrees_with_scipy(seed):
     quartiles = np.ceil(4 * stats.rankdata(numbers) / 90)
 
     def p_value(values):
-        return column_p_value(SampleColumn.of(Annotation("x", list(map(str, values)))), classes)
+        return column_p_value(
+            SampleColumn.of(Annotation("x", list(map(str, values)))), Response(classes)
+        )
 
     def pearson(levels):
         return stats.chi2_contingency(pd.crosstab(levels, classes), correction=False).pvalue

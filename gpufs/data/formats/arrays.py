@@ -89,15 +89,8 @@ def from_variables(
     )
     if about:
         name_features(contents, about, about[0])
-    used = {
-        table,
-        label,
-        *request.measured.values(),
-        request.groups,
-        request.batch,
-        *ids[:1],
-        *of_features,
-    }
+    used = {table, label, request.groups, request.batch, *ids[:1], *of_features}
+    used.update(request.measured.values())
     if rest := [name for name in shapes if name not in used]:
         contents.notes.append(f"Took the table from {shown(table)}, and set aside {listing(rest)}.")
     return contents

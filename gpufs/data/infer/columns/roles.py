@@ -156,13 +156,7 @@ def _with_other_columns(
 
 
 def _unspoken_columns(contents: Contents, request: Request, design: Design) -> list[SampleColumn]:
-    names = [
-        request.label,
-        *request.measured.values(),
-        request.groups,
-        request.batch,
-        *request.drop,
-    ]
+    names = [*request.label_names, request.groups, request.batch, *request.drop]
     names += [] if design.covariates is None else list(design.covariates)
     seen = {fold(name) for name in names if name is not None}
     columns = []
