@@ -158,6 +158,13 @@ def test_candidates_are_listed_with_their_counts():
     )
 
 
+def test_a_geo_series_with_follow_up():
+    path = real("GSE19161_series_matrix.txt.gz")
+    assert "time='survival in months'" in refusal(path, label="event indicator")
+    data = load(path, time="survival in months", event="event indicator")
+    assert (data.X.shape, data.event.sum(), data.time.max()) == ((61, 658), 32, 82)
+
+
 def test_repeated_ids_in_a_workbook_are_reported():
     with pytest.warns(GpufsWarning, match="repeated feature names"):
         data = load(real("notterman_colon.xlsx"), label="name_prefix")

@@ -51,6 +51,9 @@ def workplace(tmp_path, monkeypatch):
         "strain": y,
         "patient": np.arange(24) // 2,
         "site": np.arange(24) // 12,
+        "ic50": rng.normal(size=24).round(2),
+        "os_months": rng.integers(1, 100, 24),
+        "os_status": np.where(np.arange(24) % 3, "event", "censored"),
     }
     for name in ("sheet.csv", "cohort_sheet.csv"):
         pd.DataFrame({"sample": ids, **about}).to_csv(tmp_path / name, index=False)
@@ -58,7 +61,10 @@ def workplace(tmp_path, monkeypatch):
     lines = [
         '!Series_title\t"A series"',
         "\t".join(["!Sample_geo_accession", *ids]),
-        "\t".join(["!Sample_characteristics_ch1", *(f'"event indicator: {c}"' for c in y)]),
+        *(
+            "\t".join(["!Sample_characteristics_ch1", *(f'"{key}: {own}"' for own in about[name])])
+            for key, name in [("event indicator", "os_status"), ("survival in months", "os_months")]
+        ),
         "!series_matrix_table_begin",
         counts.to_csv(sep="\t", index_label="ID_REF").strip(),
         "!series_matrix_table_end",

@@ -92,11 +92,13 @@ def default_label(contents: Contents, from_sheet: list[Annotation]) -> str:
         names = [name for name in names if could_be(contents.named(name)[0].texts)] or names
     if len(names) == 1:
         return names[0]
+    other = other_outcomes(contents)
     if offers := candidates(contents):
-        parts = ["It is not clear which is the label.", f"Set label= to one of: {offers}."]
-    else:
-        parts = ["There is no label.", f"{NAME_THE_OUTCOME}."]
-    raise InputError(" ".join(filter(None, [parts[0], other_outcomes(contents), parts[1]])))
+        advice = f"{other} For classes, set" if other else "Set"
+        raise InputError(
+            f"It is not clear which is the label. {advice} label= to one of: {offers}."
+        )
+    raise InputError(f"There is no label. {other or f'{NAME_THE_OUTCOME}.'}")
 
 
 def take(contents: Contents, name: str, role: str) -> Annotation:

@@ -102,15 +102,16 @@ def _no_label(grid: Grid, both: list[Contents], request: Request) -> InputError:
         for where, contents in zip(("columns:", "rows:"), both, strict=True)
         if (text := labels.candidates(contents))
     ]
+    other = other_outcomes(both[0]) or other_outcomes(both[1])
     if offers:
-        advice = f"Set label= to one of the {'; or of the '.join(offers)}."
+        lead = f"{other} For classes, set" if other else "Set"
+        advice = f"{lead} label= to one of the {'; or of the '.join(offers)}."
     else:
-        advice = (
+        advice = other or (
             f"{labels.NAME_THE_OUTCOME}. Either tells where the samples are, as does "
             f"{SET_ORIENTATION}."
         )
     if request.label is None:
-        advice = f"{other_outcomes(both[0]) or other_outcomes(both[1])} {advice}".lstrip()
         return InputError(f"No row or column is named class or label. {advice}")
     return unknown("label", request.label, grid.header + both[1].columns, advice)
 

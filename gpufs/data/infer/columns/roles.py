@@ -173,8 +173,8 @@ def _is_outcome_too(column: SampleColumn, response: Response, n_columns: int) ->
         return True
     if response.is_classes or column.numbers is None or column.hint in (Hint.UNIT, Hint.RUN):
         return False
-    is_graded = len(column.levels) >= MANY_VALUES
-    return is_graded and response.is_restated_by(column.numbers, n_columns)
+    could_be_copy = len(column.levels) >= MANY_VALUES or column.hint is Hint.AGE
+    return could_be_copy and response.is_restated_by(column.numbers, n_columns)
 
 
 def _holds_names(column: SampleColumn) -> bool:

@@ -85,6 +85,9 @@ class SampleColumn:
         if n_strays > (2 if len(quantities) > MANY_LEVELS else 0):
             return None
         values = np.array([float(own[1].replace(",", ".")) for own in quantities])
+        is_bounded = any(own[0][0] in "<>≤≥" for own in quantities)
+        if is_bounded and len(set(values)) < len(values) <= MANY_LEVELS:
+            return None  # <=2 and >2 are two categories
         units = [(own[2] or "")[:1] for own in quantities]
         if len(set(units)) > 1:
             if self.hint is not Hint.AGE or not set(units) <= {"", *_IN_YEARS}:

@@ -51,7 +51,8 @@ class OutcomeReader:
         coding = event_coding(column, self.event_values)
         self.reading = replace(self.reading, event_coding=coding)
         happened = [level for level in column.levels if coding[class_key(level)]]
-        if censored := [level for level in column.levels if level not in happened]:
+        censored = [level for level in column.levels if level not in happened]
+        if happened and censored and coding != {"0": False, "1": True}:
             self.notes.append(
                 f"Read {listing(happened)} as the event, and {listing(censored)} as censored."
             )
