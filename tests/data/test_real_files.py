@@ -104,7 +104,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_reads_as_published(name):
     label, shape, classes, n_missing, feature, value = FILES[name]
-    data = load(real(name), label=label)
+    data = load(real(name), label=label, classes="all" if name.startswith("GSE") else None)
     assert data.X.shape == shape
     assert Counter(data.y.tolist()) == classes
     assert np.isnan(data.X).sum() == n_missing

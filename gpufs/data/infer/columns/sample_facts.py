@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from enum import IntEnum
 from functools import cached_property
 
@@ -122,23 +122,35 @@ class _Features:
         if self.response.event is not None:
             others = np.flatnonzero(~self.in_series).tolist()
             facts.update(j for j in others if records_follow_up(self.names[j]))
-        places = self._possible_copies(self.response.values)
-        for j, own in zip(places.tolist(), self._cells(places, self.contents.rows).T, strict=True):
+        for j, own in self._possible_copies(self.response.values):
             if self.response.is_restated_by(own, len(self.names)):
                 is_feature = self.in_series[j] or _ASSAY.search(self.names[j])
                 if not is_feature or len(np.unique(own)) >= MANY_VALUES:
                     facts.add(j)
         return facts
 
-    def _possible_copies(self, values: np.ndarray) -> np.ndarray:
-        """In a few samples from the least value to the greatest, they never turn, or equal it."""
+    def _possible_copies(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Places and whole columns, as a few samples from the least value to the greatest suggest.
+
+        Over those, numbers never turn back, or are often equal to the values. Words change seldom,
+        and each is given as the mean value of its samples.
+        """
         firsts = np.unique(values, return_index=True)[1]
         some = firsts[np.unique(np.linspace(0, len(firsts) - 1, 2 * FEWEST_SAMPLES).astype(int))]
         cells = self._cells(np.arange(len(self.names)), self.contents.rows[some])
         falls = np.any(cells < np.fmax.accumulate(cells), axis=0)
         rises = np.any(cells > np.fmin.accumulate(cells), axis=0)
         n_equal = np.sum(cells == values[some, None], axis=0)
-        return np.flatnonzero((rises != falls) | (n_equal > GAP))
+        places = np.flatnonzero((rises != falls) | (n_equal > GAP))
+        yield from zip(places.tolist(), self._cells(places, self.contents.rows).T, strict=True)
+
+        has_words = self.contents.words.mask(cells).any(axis=0)
+        n_changes = np.count_nonzero(np.diff(cells.view(np.int64), axis=0), axis=0)
+        for j in np.flatnonzero(has_words & (n_changes > 0) & (n_changes < MANY_VALUES)).tolist():
+            if not self.in_series[j]:
+                column = self._column(j)
+                means = np.bincount(column.codes[column.known], values[column.known]) / column.sizes
+                yield j, np.append(means, np.nan)[column.codes]
 
     def facts_among_genes(self, known: set[int]) -> set[int]:
         """A telling name or odd values, together with the other, an odd name or an outer place."""
