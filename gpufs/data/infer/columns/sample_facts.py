@@ -118,7 +118,7 @@ class _Features:
         """
         if self.response.values is None:
             return set()
-        facts = set()
+        facts: set[int] = set()
         if self.response.event is not None:
             others = np.flatnonzero(~self.in_series).tolist()
             facts.update(j for j in others if records_follow_up(self.names[j]))
