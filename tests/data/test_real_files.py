@@ -104,7 +104,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_reads_as_published(name):
     label, shape, classes, n_missing, feature, value = FILES[name]
-    data = load(real(name), label=label)
+    data = load(real(name), label=label, classes="all" if name.startswith("GSE") else None)
     assert data.X.shape == shape
     assert Counter(data.y.tolist()) == classes
     assert np.isnan(data.X).sum() == n_missing
@@ -156,6 +156,13 @@ def test_candidates_are_listed_with_their_counts():
     assert "continuous" in refusal(
         real("GSE19161_series_matrix.txt.gz"), label="survival in months"
     )
+
+
+def test_a_geo_series_with_follow_up():
+    path = real("GSE19161_series_matrix.txt.gz")
+    assert "time='survival in months'" in refusal(path, label="event indicator")
+    data = load(path, time="survival in months", event="event indicator")
+    assert (data.X.shape, data.event.sum(), data.time.max()) == ((61, 658), 32, 82)
 
 
 def test_repeated_ids_in_a_workbook_are_reported():

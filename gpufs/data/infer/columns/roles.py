@@ -156,13 +156,7 @@ def _with_other_columns(
 
 
 def _unspoken_columns(contents: Contents, request: Request, design: Design) -> list[SampleColumn]:
-    names = [
-        request.label,
-        *request.measured.values(),
-        request.groups,
-        request.batch,
-        *request.drop,
-    ]
+    names = [*request.label_names, request.groups, request.batch, *request.drop]
     names += [] if design.covariates is None else list(design.covariates)
     seen = {fold(name) for name in names if name is not None}
     columns = []
@@ -179,8 +173,8 @@ def _is_outcome_too(column: SampleColumn, response: Response, n_columns: int) ->
         return True
     if response.is_classes or column.numbers is None or column.hint in (Hint.UNIT, Hint.RUN):
         return False
-    is_graded = len(column.levels) >= MANY_VALUES
-    return is_graded and response.is_restated_by(column.numbers, n_columns)
+    could_be_copy = len(column.levels) >= MANY_VALUES or column.hint is Hint.AGE
+    return could_be_copy and response.is_restated_by(column.numbers, n_columns)
 
 
 def _holds_names(column: SampleColumn) -> bool:
