@@ -26,10 +26,10 @@ drivers: dict[kernels.Kernel, Driver] = {}  # of the kernels launched so far
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
 
 
-def _jit(function: Any, finite: bool = False) -> Any:
+def _jit(function: Any, finite: bool = False, inlined: bool = True) -> Any:
     return njit(
         fastmath=True if finite else {"reassoc", "contract", "nsz"},
-        forceinline=True,
+        forceinline=inlined,
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
         **_OPTIONS,

@@ -24,7 +24,7 @@ class CudaCompiler:
             return range(np.int64(cuda.threadIdx.x), np.int64(n), lanes)
 
         self._compiler = kernels.Compiler(
-            lambda function, finite: routine(function),
+            lambda function, *cpu_options: routine(function),
             {
                 kernels.share: routine(share),
                 kernels.leader: routine(_leader),

@@ -55,6 +55,7 @@ class Routine:
 
     body: Any
     finite: bool = False  # never meets NaN or infinity, which lets minima be vectorised
+    inlined: bool = True  # on a CPU
 
     def __call__(self, *args: Any) -> Any:
         raise TypeError(f"{self.body.__name__} runs only inside a launched kernel.")
@@ -106,6 +107,11 @@ def finite_routine(body: Callable[..., Any]) -> Routine:
     return Routine(body, finite=True)
 
 
+def large_routine(body: Callable[..., Any]) -> Routine:
+    """One that is called rather than copied into its callers, which then compile sooner."""
+    return Routine(body, inlined=False)
+
+
 def kernel(body: Callable[..., None]) -> Kernel:
     return Kernel(body)
 
@@ -122,14 +128,15 @@ def with_globals(function: Any, replacements: Mapping[str, Any]) -> Any:
 class Compiler:
     """Turns routines into one target's compiled functions, each once."""
 
-    def __init__(self, jit: Callable[[Any, bool], Any], primitives: Mapping[Routine, Any]) -> None:
+    def __init__(self, jit: Callable[..., Any], primitives: Mapping[Routine, Any]) -> None:
         self._jit = jit
         self._compiled = dict(primitives)
 
     def __call__(self, source: Routine) -> Any:
         if source not in self._compiled:
             callees = {name: self(use) for name, use in source.uses() if isinstance(use, Routine)}
-            self._compiled[source] = self._jit(with_globals(source.body, callees), source.finite)
+            body = with_globals(source.body, callees)
+            self._compiled[source] = self._jit(body, source.finite, source.inlined)
         return self._compiled[source]
 
     def driver(self, loop: Any, source: Kernel, args: Arguments) -> Any:

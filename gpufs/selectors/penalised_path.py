@@ -31,6 +31,7 @@ N_LAMBDAS = 100
 LEAST_RATIO = 1e-3  # a smaller l1_ratio counts as this where lambdas are chosen, as in glmnet
 TOLERANCE = 1e-6  # of the optimality conditions, as a share of the lasso's penalty
 LEAST_PENALTY = 1e-11  # and the least tolerance, for a standardised problem
+MOST_PENALTY = 1e100
 
 
 class Fits(NamedTuple):
@@ -217,7 +218,7 @@ class _Fitter:
         device = self.table.device
         problems, spreads = self.problems.take(block), self.spreads[block]
         solver, self._latest = self._solver(block), None
-        penalties = np.maximum(lambdas / spreads[:, None], LEAST_PENALTY)
+        penalties = np.clip(lambdas / spreads[:, None], LEAST_PENALTY, MOST_PENALTY)
         ridge = (1 - self.l1_ratio) * penalties
         if self.family == "multinomial":
             ridge[problems.loss == LOGISTIC] /= 2  # two halves have half the square of the whole

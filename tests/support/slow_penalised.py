@@ -60,7 +60,8 @@ def breach(family, X, y, *fit):
     Z = (X - X.mean(axis=0))[:, varies] / X.std(axis=0)[varies]
     pull, signs = Z.T @ residual - ridge * weights[varies], np.sign(weights[varies])
     gaps = np.where(signs == 0, np.abs(pull) - lasso, np.abs(pull - lasso * signs))
-    return max(gaps.max(), np.abs(residual.sum(axis=0)).max())
+    sums = residual.sum(axis=0)  # of several classes, the last is minus the sum of the others
+    return max(gaps.max(), np.abs(sums[: max(1, len(sums) - 1)]).max())
 
 
 def elastic_net_weights(Z, y, shares, l1_ratio):

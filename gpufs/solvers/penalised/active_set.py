@@ -15,6 +15,7 @@ from gpufs.backend.kernels import (
     at,
     dot,
     fill,
+    large_routine,
     leader,
     routine,
     share,
@@ -90,7 +91,7 @@ class Progress(NamedTuple):
     solved: bool
 
 
-@routine
+@large_routine
 def predict(loss: Loss, pool: Pool, weights: Array, n_active: int, out: Array) -> None:
     if loss.n_outputs == 1:
         combine_rows(pool.Z, weights, n_active, loss.n_rows, out[0])
@@ -103,7 +104,7 @@ def predict(loss: Loss, pool: Pool, weights: Array, n_active: int, out: Array) -
     sync()
 
 
-@routine
+@large_routine
 def _correlate(loss: Loss, pool: Pool, values: Array, start: int, stop: int, out: Array) -> None:
     """These variables' products with values of the rows. Lanes share the variables."""
     Z, output, own = pool.Z[start:stop], pool.output[start:stop], out[start:stop]
@@ -122,7 +123,7 @@ def _row_dot(loss: Loss, left: Array, right: Array) -> float:
     return team_sum(total)
 
 
-@routine
+@large_routine
 def minimise(
     loss: Loss, penalty: Penalty, pool: Pool, point: Point, room: Room, progress: Progress
 ) -> Progress:
@@ -187,7 +188,7 @@ def _gradient(
     return largest_size(out[:n_active]) + ROUNDING * penalty.lasso
 
 
-@routine
+@large_routine
 def _admit(
     loss: Loss, penalty: Penalty, pool: Pool, point: Point, room: Room, n_active: int
 ) -> int:
@@ -216,7 +217,7 @@ def _admit(
     return n_active
 
 
-@routine
+@large_routine
 def _swap(loss: Loss, pool: Pool, a: int, b: int) -> None:
     sync()
     left, right = pool.Z[a], pool.Z[b]
@@ -237,7 +238,7 @@ def _freeze(loss: Loss, point: Point, room: Room) -> None:
             room.factored_at[k, i] = point.curvature[k, i]
 
 
-@routine
+@large_routine
 def _factor_in(loss: Loss, penalty: Penalty, pool: Pool, room: Room, a: int) -> None:
     """Extend the factor of the variables before `a`."""
     for k in range(loss.n_outputs):
@@ -251,7 +252,7 @@ def _factor_in(loss: Loss, penalty: Penalty, pool: Pool, room: Room, a: int) -> 
     append(room.W, a, room.column, diagonal, least, room.spare)
 
 
-@routine
+@large_routine
 def _direct(room: Room, n_active: int, is_factored: bool, previous: float) -> float:
     """Choose the next direction, as Polak and Ribière do. Returns the gradient's squared norm."""
     gradient, direction, conditioned = room.gradient, room.direction, room.conditioned
@@ -273,7 +274,7 @@ def _direct(room: Room, n_active: int, is_factored: bool, previous: float) -> fl
     return norm
 
 
-@routine
+@large_routine
 def _move(
     loss: Loss,
     penalty: Penalty,
@@ -331,7 +332,7 @@ def _move(
     return taken
 
 
-@routine
+@large_routine
 def _retire(
     loss: Loss, pool: Pool, room: Room, n_active: int, is_factored: bool, step: float
 ) -> int:
@@ -339,7 +340,7 @@ def _retire(
     n_gone = 0
     for a in share(n_active):
         rate, size = pool.sign[a] * room.direction[a], abs(pool.weight[a])
-        is_gone = rate < 0 and size <= -rate * step * (1 + 1e-12)
+        is_gone = pool.sign[a] != 0 and rate <= 0 and size <= -rate * step * (1 + 1e-12)
         pool.weight[a] += step * room.direction[a]
         room.conditioned[a] = math.inf if is_gone else room.conditioned[a]
         n_gone += 1 if is_gone else 0

@@ -7,11 +7,11 @@ serial chain as long as the matrix is wide. `spare` is scratch for one row.
 import math
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import add_scaled, dot, routine, share, store, sync
+from gpufs.backend.kernels import add_scaled, dot, large_routine, routine, share, store, sync
 from gpufs.solvers.penalised.team_algebra import combine_rows, multiply
 
 
-@routine
+@large_routine
 def apply_inverse(W: Array, size: int, vector: Array, spare: Array, out: Array) -> None:
     multiply(W, vector, size, spare)
     combine_rows(W, spare, size, size, out)
@@ -29,7 +29,7 @@ def append(W: Array, size: int, column: Array, diagonal: float, least: float, sp
     store(row, size, scale)
 
 
-@routine
+@large_routine
 def remove(W: Array, size: int, gone: int, mirror: Array, spare: Array) -> None:
     """Take a variable out, and give its place to the last one.
 

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import routine, share, sync
+from gpufs.backend.kernels import large_routine, routine, share, sync
 from gpufs.solvers.penalised.team_algebra import accumulate, largest
 
 SQUARED, LOGISTIC, MULTINOMIAL, SQUARED_HINGE, COX = range(5)
@@ -28,7 +28,7 @@ class Loss(NamedTuple):
     totals: Array  # scratch for `accumulate`
 
 
-@routine
+@large_routine
 def differentiate(loss: Loss, predictor: Array, residual: Array, curvature: Array) -> None:
     """Write the residual, and in `curvature` what `curve` needs to know of this point."""
     if loss.kind == SQUARED:
@@ -44,7 +44,7 @@ def differentiate(loss: Loss, predictor: Array, residual: Array, curvature: Arra
     sync()
 
 
-@routine
+@large_routine
 def curve(loss: Loss, curvature: Array, change: Array, out: Array) -> None:
     """The loss's Hessian times a change of the predictor."""
     if loss.kind == MULTINOMIAL:

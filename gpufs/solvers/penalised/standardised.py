@@ -8,7 +8,17 @@ import math
 from typing import NamedTuple
 
 from gpufs.backend import Array, Device
-from gpufs.backend.kernels import add_scaled, at, routine, share, store, sync, team_kernel, team_sum
+from gpufs.backend.kernels import (
+    add_scaled,
+    at,
+    large_routine,
+    routine,
+    share,
+    store,
+    sync,
+    team_kernel,
+    team_sum,
+)
 from gpufs.core.table import DenseTable
 from gpufs.solvers.penalised.problems import VECTOR
 
@@ -89,7 +99,7 @@ def cell(columns: Columns, row: int, column: int, mean: float, scale: float) -> 
     return 0.0 if math.isnan(value) else (value - mean) * scale
 
 
-@routine
+@large_routine
 def gather(
     columns: Columns, resample: int, rows: Array, variables: Array, Z: Array, outputs: Array
 ) -> None:

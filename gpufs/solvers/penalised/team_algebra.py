@@ -12,6 +12,7 @@ from gpufs.backend.kernels import (
     at,
     fill,
     finite_routine,
+    large_routine,
     routine,
     share,
     sync,
@@ -41,7 +42,7 @@ def multiply(matrix: Array, vector: Array, size: int, out: Array) -> None:
     sync()
 
 
-@routine
+@large_routine
 def combine_rows(matrix: Array, vector: Array, n_rows: int, width: int, out: Array) -> None:
     """`vector @ matrix`, for its first rows and columns. Four rows are added at a time."""
     sync()
@@ -56,7 +57,7 @@ def combine_rows(matrix: Array, vector: Array, n_rows: int, width: int, out: Arr
     sync()
 
 
-@routine
+@large_routine
 def accumulate(values: Array, n: int, backwards: bool, totals: Array) -> None:
     """Replace values by their running sums. `totals` is scratch for `N_CHUNKS` numbers."""
     n_chunks = min(N_CHUNKS, int(math.sqrt(n)))
@@ -103,7 +104,7 @@ def count_above(values: Array, bar: float) -> int:
     return int(team_sum(n_above))
 
 
-@routine
+@large_routine
 def bar_for(values: Array, most: int, low: float, high: float) -> float:
     """A bar of at least `low` that nearly `most` of the values exceed. None exceeds `high`.
 
@@ -124,7 +125,7 @@ def bar_for(values: Array, most: int, low: float, high: float) -> float:
     return high if any_above else low
 
 
-@routine
+@large_routine
 def list_above(values: Array, bar: float, out: Array, counts: Array) -> int:
     """Fill `out` with the positions of values above the bar, as far as it has room; count them.
 
