@@ -21,6 +21,7 @@ from gpufs.backend.kernels import (
     team_min,
     team_sum,
 )
+from gpufs.selection.embedded import elastic_net
 
 pytestmark = pytest.mark.cuda_offline
 
@@ -29,6 +30,7 @@ pytestmark = pytest.mark.cuda_offline
 def device(monkeypatch):
     device = SimulatedGpu()
     simulator.install(monkeypatch)
+    monkeypatch.setattr(elastic_net, "SHARES", np.array([1, 0.8, 0.6]))  # interpreting is slow
     plug_in(monkeypatch, lambda place, memory: device)
     return device
 

@@ -14,6 +14,7 @@ from gpufs.backend import Scratch, kernels
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.kernels import map_arguments, share
 from gpufs.selection import METHODS
+from gpufs.selection.embedded import elastic_net
 from gpufs.selection.method import Evaluation
 from gpufs.selection.ordering import best_first
 from gpufs.selection.relief import relieff
@@ -125,7 +126,8 @@ def test_strict_arrays_on_another_device(name, kinds):
 
 
 @pytest.mark.parametrize("order", [[0, 1, 2], [2, 1, 0]])
-def test_three_lanes_in_either_order(name, order):
+def test_three_lanes_in_either_order(name, order, monkeypatch):
+    monkeypatch.setattr(elastic_net, "SHARES", np.array([1, 0.6, 0.3]))  # interpreting is slow
     X, y, categorical = random_table(4, 22, 12)
     case = (X, y, categorical, random_counts(4, y, 3)[::2])
     actual = METHODS[name]().evaluate(batch_of(*case, TakingTurns(order)))
