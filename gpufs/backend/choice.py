@@ -17,6 +17,7 @@ from gpufs.parameters import check_choice
 
 DEVICES = ("auto", "cpu", "cuda")
 PACKAGES = {"cupy": "CuPy", "numba_cuda": "numba-cuda"}
+OLDEST_FOR_CUDA_13 = (7, 5)  # the compute capability
 
 
 def get_device(name: str = "auto", threads: int | None = None, memory: int | None = None) -> Device:
@@ -75,8 +76,10 @@ def described(error: Exception) -> str:
 
 
 def gpu_install_hint(extra: str) -> str:
-    """For the extra "cuda" or "cuml", in the version that suits this machine's driver."""
-    return install_hint(f"{extra}{12 if ask_driver().version == 12 else 13}")
+    """For the extra "cuda" or "cuml", in the version that suits this driver and this card."""
+    driver = ask_driver()
+    is_old_card = driver.capability is not None and driver.capability < OLDEST_FOR_CUDA_13
+    return install_hint(f"{extra}{12 if driver.version == 12 or is_old_card else 13}")
 
 
 def _remedy() -> str:

@@ -46,11 +46,13 @@ _compiler = kernels.Compiler(
     _jit,
     {
         kernels.share: range,
+        kernels.in_step: range,
         kernels.leader: _jit(lambda: True),
         kernels.sync: _jit(lambda: None),
         kernels.team_sum: _own_value,
         kernels.team_min: _own_value,
         kernels.team_max_key: _own_value,
+        kernels.team_count: _jit(lambda flag: (0, 1 if flag else 0)),
         kernels.popcount: _popcount,
     },
 )

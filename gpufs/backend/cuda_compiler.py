@@ -1,4 +1,4 @@
-"""Compiles kernels for CUDA, where a team is a thread block of one warp."""
+"""Compiles kernels for CUDA, where a team is a thread block."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -9,31 +9,22 @@ from numba import cuda
 
 from gpufs.backend import kernels
 from gpufs.backend.caching import cached
+from gpufs.backend.cuda_teams import VERSION, primitives
+
+MOST_REGISTERS = 128  # for a thread, so that a processor holds 16 warps or more
 
 body: Any = None  # each driver sees its own kernel here
 
 
 class CudaCompiler:
-    """For teams of `lanes` threads, a power of two up to 32. Tests pass the simulator's `jit`."""
+    """For teams of `n_warps` warps of `lanes` threads. Tests pass the simulator's `jit`."""
 
-    def __init__(self, lanes: int, jit: Callable[..., Any] = cuda.jit) -> None:
+    def __init__(self, lanes: int, n_warps: int, jit: Callable[..., Any] = cuda.jit) -> None:
         self._jit, self._kernels = jit, dict[kernels.Kernel, Any]()
+        self._target = f"_{n_warps}x{lanes}"
         routine = jit(device=True)
-
-        def share(n: int) -> range:
-            return range(np.int64(cuda.threadIdx.x), np.int64(n), lanes)
-
         self._compiler = kernels.Compiler(
-            lambda function, *cpu_options: routine(function),
-            {
-                kernels.share: routine(share),
-                kernels.leader: routine(_leader),
-                kernels.sync: routine(_sync),
-                kernels.team_sum: routine(_reduction(routine(_add), np.float64, lanes)),
-                kernels.team_min: routine(_reduction(routine(_least), np.float64, lanes)),
-                kernels.team_max_key: routine(_reduction(routine(_most), np.int64, lanes)),
-                kernels.popcount: routine(_popcount),
-            },
+            lambda function, *cpu_options: routine(function), primitives(routine, lanes, n_warps)
         )
 
     def __call__(self, kernel: kernels.Kernel, args: kernels.Arguments) -> Any:
@@ -41,10 +32,11 @@ class CudaCompiler:
         if kernel not in self._kernels:
             _load_array_functions()
             loop = _block_per_task if kernel.team else _thread_per_task
+            driver = self._compiler.driver(loop, kernel, args, self._target + VERSION)
             # Nothing else is linked in, so link-time optimisation would only compile it twice.
-            driver = self._compiler.driver(loop, kernel, args)
+            options = {"lto": False, "max_registers": MOST_REGISTERS}
             self._kernels[kernel] = cached(
-                lambda on_disk: self._jit(cache=on_disk, lto=False)(driver)
+                lambda on_disk: self._jit(cache=on_disk, **options)(driver)
             )
         return self._kernels[kernel]
 
@@ -58,44 +50,6 @@ def _load_array_functions() -> None:
         import_module("numba.cuda.np.arrayobj")
     finally:
         del vars(np)["row_stack"]
-
-
-def _leader() -> bool:
-    return cuda.threadIdx.x == 0
-
-
-def _sync() -> None:
-    cuda.syncthreads()
-
-
-def _popcount(word: int) -> np.int64:
-    return np.int64(cuda.popc(word))
-
-
-def _add(a: Any, b: Any) -> Any:
-    return a + b
-
-
-def _least(a: Any, b: Any) -> Any:
-    return min(a, b)
-
-
-def _most(a: Any, b: Any) -> Any:
-    return max(a, b)
-
-
-def _reduction(combine: Any, dtype: Any, lanes: int) -> Any:
-    """Lanes swap partial results in pairs. `combine` commutes, so all end with the same bits."""
-    everyone, n_rounds = 2**lanes - 1, lanes.bit_length() - 1
-
-    def reduce(value: Any) -> Any:
-        result = dtype(value)
-        cuda.syncthreads()  # a shuffle alone does not order the lanes' writes
-        for step in range(n_rounds):
-            result = combine(result, cuda.shfl_xor_sync(everyone, result, 1 << step))
-        return result
-
-    return reduce
 
 
 def _block_per_task(n_tasks: int, n_slots: int, args: tuple[Any, ...]) -> None:

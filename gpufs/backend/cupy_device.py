@@ -11,6 +11,7 @@ import numpy as np
 from array_api_compat import cupy as namespace
 
 from gpufs.backend.cuda_compiler import CudaCompiler, cuda
+from gpufs.backend.cuda_teams import BYTES_PER_WARP
 from gpufs.backend.device import Array
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel
@@ -18,8 +19,6 @@ from gpufs.backend.memory import free_memory
 
 MEMORY_SHARE = 4  # blocks nest, and the pool fragments, so each may take a quarter of what is free
 BLOCKS_PER_PROCESSOR = 256  # eight times what one can hold, so that uneven tasks even out
-
-_compiled = CudaCompiler(GpuDevice.lanes)
 
 
 class CupyDevice(GpuDevice):
@@ -58,23 +57,30 @@ class CupyDevice(GpuDevice):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with cupy.cuda.Device(self.place.id), super().active():
+        """Importing cuML sets aside CuPy's pool and its limit, so the pool is asked for by name."""
+        pooled = cupy.cuda.using_allocator(cupy.get_default_memory_pool().malloc)
+        with cupy.cuda.Device(self.place.id), pooled, super().active():
             yield
 
     def _run(self, kernel: Kernel, grid: tuple[int, int], *args: Any) -> None:
-        stream = cupy.cuda.get_current_stream().ptr
+        handle, n_warps = cupy.cuda.get_current_stream().ptr, self.n_warps(kernel)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Grid size")  # a small table needs few blocks
-            queue = _compiled(kernel, args[-1])[
-                *grid, cuda.external_stream(stream) if stream else 0
-            ]
+            compiled = _compiler(self.lanes, n_warps)(kernel, args[-1])
+            stream = cuda.external_stream(handle) if handle else 0
+            queue = compiled[*grid, stream, BYTES_PER_WARP * n_warps]
         queue(*args)
 
-    def _view(self, array: Array) -> Any:
-        return cuda.as_cuda_array(array, sync=False)  # one stream orders everything
+    def _view(self, array: Array, order: str) -> Any:
+        view = cuda.as_cuda_array(array, sync=False)  # one stream orders everything
+        view._numba_type_ = view._numba_type_.copy(layout=order)
+        return view
 
     def _release(self) -> None:
         cupy.get_default_memory_pool().free_all_blocks()
+
+
+_compiler = cache(CudaCompiler)
 
 
 @cache

@@ -78,7 +78,10 @@ class Device(ABC):
         return self.xp.zeros(shape, dtype=getattr(self.xp, dtype), device=self.place)
 
     def row_per_task(self, array: Array) -> Array:
-        """`array`, laid out for a kernel whose consecutive tasks walk consecutive rows."""
+        """`array`, laid out for a kernel whose consecutive tasks walk consecutive rows.
+
+        Outside a kernel, only the `shape` of the result may be used.
+        """
         return array
 
     def scratch_bytes(self, args: Arguments) -> int:

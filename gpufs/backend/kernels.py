@@ -12,6 +12,8 @@ A team kernel gives each task to several lanes: one on a CPU, a warp on a GPU. A
 run the whole body and must take the same branches around `sync` and the team reductions. Loops
 over `share(n)` are dealt out among them, always alike, so a lane may read back what it wrote in
 such a loop; anything another lane wrote needs a `sync` or a team reduction first.
+
+A wide team is several warps. It suits a kernel that has few tasks and long loops in each.
 """
 
 import hashlib
@@ -92,6 +94,7 @@ class Kernel(Routine):
     """
 
     team: bool = False
+    wide: bool = False
     variant: str = ""
 
 
@@ -120,6 +123,10 @@ def team_kernel(body: Callable[..., None]) -> Kernel:
     return Kernel(body, team=True)
 
 
+def wide_team_kernel(body: Callable[..., None]) -> Kernel:
+    return Kernel(body, team=True, wide=True)
+
+
 def with_globals(function: Any, replacements: Mapping[str, Any]) -> Any:
     """A copy of `function` that sees `replacements` in place of those module-level names."""
     return FunctionType(function.__code__, {**function.__globals__, **replacements})
@@ -139,10 +146,10 @@ class Compiler:
             self._compiled[source] = self._jit(body, source.finite, source.inlined)
         return self._compiled[source]
 
-    def driver(self, loop: Any, source: Kernel, args: Arguments) -> Any:
+    def driver(self, loop: Any, source: Kernel, args: Arguments, target: str = "") -> Any:
         """`loop`, calling `source` as its global `body`, and named so that no cache goes stale."""
         driver = with_globals(loop, {"body": self(source)})
-        name = f"{source.body.__name__}{source.variant}_{source.fingerprint(args)}"
+        name = f"{source.body.__name__}{source.variant}{target}_{source.fingerprint(args)}"
         driver.__name__ = driver.__qualname__ = name
         return driver
 
@@ -150,6 +157,11 @@ class Compiler:
 @Primitive
 def share(n: int) -> Any:
     """This lane's part of `range(n)`."""
+
+
+@Primitive
+def in_step(n: int) -> Any:
+    """As `share`, but all lanes go round equally often, so some get indices of `n` or more."""
 
 
 @Primitive
@@ -178,8 +190,30 @@ def team_max_key(key: int) -> Any:
 
 
 @Primitive
+def team_count(flag: bool) -> Any:
+    """How many earlier lanes have a true flag, and how many lanes in all."""
+
+
+@Primitive
 def popcount(word: int) -> Any:
     """The number of set bits in an unsigned 64-bit word, as a signed integer."""
+
+
+@routine
+def bits_of(value: float) -> Any:
+    """A float64's bits, as a signed integer."""
+    return np.float64(value).view(np.int64)
+
+
+@routine
+def single_bits_of(value: float) -> Any:
+    """The same, of the value rounded to float32."""
+    return np.int64(np.float32(value).view(np.int32))
+
+
+@routine
+def from_bits(bits: int) -> Any:
+    return np.int64(bits).view(np.float64)
 
 
 @routine

@@ -98,8 +98,8 @@ def fallback_note(device: Device) -> str:
 def cuml_fault() -> str:
     """Why cuML can't be used, as a clause, or "" if it can."""
     try:
-        import_module("cuml")
+        import_module("cuml.svm")  # any folder named cuml would pass for the package itself
     except Exception as error:
-        absent = isinstance(error, ModuleNotFoundError) and error.name == "cuml"
+        absent = isinstance(error, ModuleNotFoundError) and error.name in ("cuml", "cuml.svm")
         return "cuML is not installed" if absent else f"cuML fails to import ({described(error)})"
     return ""

@@ -5,12 +5,11 @@ argsort, and the trailing bits seldom change the order.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
 from gpufs.backend.device import Array, Device, Scratch
-from gpufs.backend.kernels import at, kernel, routine
+from gpufs.backend.kernels import at, bits_of, kernel, routine
 
 HIGHEST = 2**63 - 1
 TOGETHER = 8  # columns in one task, which share a cache line in each row
@@ -61,7 +60,7 @@ def _keys(
         row, c = X[i], lo
         while c < hi:
             value = row[at(columns[at(c)])]
-            bits: Any = np.float64(value).view(np.int64)
+            bits = bits_of(value)
             bits = HIGHEST if math.isnan(value) else bits if bits >= 0 else -(bits & HIGHEST)
             keys[at(c), i], trailing[at(c), i] = bits & ~row_mask | i, bits & row_mask
             c += 1

@@ -151,7 +151,8 @@ def _values(state: State, X: np.ndarray) -> np.ndarray:
 def _net_wins(device: Device, pair_values: Array, n_classes: int) -> Array:
     """The pairs that each class wins, less those that it loses."""
     xp = device.xp
-    signs = xp.where(xp.abs(pair_values) <= UNDECIDED, 0.0, xp.sign(pair_values))
+    wins, losses = pair_values > UNDECIDED, pair_values < -UNDECIDED
+    signs = xp.astype(wins, xp.float64) - xp.astype(losses, xp.float64)
     return signs @ device.put(sides(n_classes))
 
 

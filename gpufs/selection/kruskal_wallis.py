@@ -44,7 +44,7 @@ def kruskal_wallis(batch: Batch) -> Array:
     """
     only_relabelled = np.all(batch.resamples.counts == 1)
     shares, count = _on_one_ranking(batch) if only_relabelled else batch.shared(rank_shares)
-    return shares * batch.device.xp.clip(count - 1.0, min=0.0)
+    return shares * batch.device.xp.maximum(count - 1.0, 0.0)
 
 
 def bytes_per_resample(table: Table) -> float:

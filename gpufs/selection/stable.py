@@ -7,13 +7,14 @@ This score damps the first, and halves the say of the second by ranking.
 import math
 from dataclasses import dataclass
 
-from gpufs.backend import Array, Device
-from gpufs.backend.kernels import share, team_kernel
+from gpufs.backend import Array, Scratch
+from gpufs.backend.kernels import bits_of, from_bits, routine, share, team_max_key, wide_team_kernel
 from gpufs.core.batch import Batch
 from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.table import Table
 from gpufs.selection.associations import association
 from gpufs.selection.fisher import fisher_scores
+from gpufs.selection.highest import LOWEST_KEY, bar_for, count_from
 from gpufs.selection.kruskal_wallis import RankShares, rank_correlations, rank_shares
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.null_models import as_ranks, as_target, linear_model
@@ -34,14 +35,10 @@ class Stable(Method):
     def evaluate(self, batch: Batch) -> Evaluation:
         table, device = batch.table, batch.device
         between, within = map(table.ungroup, batch.shared(association)[:2])
-        strength, spread = device.empty(between.shape), device.empty(between.shape)
-        categorical = device.put(table.categorical)
+        strength, categorical = device.empty(between.shape), device.put(table.categorical)
+        sums, spreads = (between, within), Scratch((table.n_features,), "int64")
         ranks = _of_ranks(batch)
-        device.launch(
-            _measure, batch.n_resamples, between, within, ranks, categorical, strength, spread
-        )
-        median = _median_of_positive(device, spread)
-        device.launch(_damp, batch.n_resamples, spread, median, categorical, strength)
+        device.launch(_score, batch.n_resamples, *sums, ranks, categorical, strength, spreads)
         return Evaluation(strength, batch.shared(fisher_scores))
 
     def table_bytes(self, table: Table) -> float:
@@ -60,17 +57,8 @@ def _of_ranks(batch: Batch) -> RankShares:
     return rank_correlations(batch, linear_model(resamples, target(resamples)).residuals[:, 0, 0])
 
 
-def _median_of_positive(device: Device, values: Array) -> Array:
-    """(n_resamples, 1), and 1 for a row that has none."""
-    xp, last = device.xp, values.shape[1] - 1
-    n_positive = xp.astype(xp.count_nonzero(values, axis=1, keepdims=True), xp.int64)
-    gaps = xp.clip(xp.concat([n_positive // 2, (n_positive - 1) // 2], axis=1), min=0)
-    middle = xp.take_along_axis(xp.sort(values, axis=1, stable=False), last - gaps, axis=1)
-    return xp.where(n_positive > 0, xp.mean(middle, axis=1, keepdims=True), 1.0)
-
-
-@team_kernel
-def _measure(
+@wide_team_kernel
+def _score(
     b: int,
     slot: int,
     between: Array,
@@ -78,22 +66,35 @@ def _measure(
     ranks: RankShares,
     categorical: Array,
     strength: Array,
-    spread: Array,
+    all_spreads: Array,
 ) -> None:
+    """The spreads are kept as their bits, which sort as they do."""
+    spreads = all_spreads[slot]
     for j in share(len(categorical)):
         total = between[b, j] + within[b, j]
         of_values = between[b, j] / (total if total > 0 else 1.0)
         of_ranks = of_values if categorical[j] else ranks.share[b, j]
         strength[b, j] = 0.5 * (math.sqrt(of_values) + math.sqrt(of_ranks))
         deviation = math.sqrt(total / max(ranks.count[b, j], 1.0))
-        spread[b, j] = 0.0 if categorical[j] else deviation
-
-
-@team_kernel
-def _damp(
-    b: int, slot: int, spread: Array, medians: Array, categorical: Array, strength: Array
-) -> None:
-    median = medians[b, 0]
+        spreads[j] = 0 if categorical[j] else bits_of(deviation)
+    median = _median_of_positive(spreads)
     for j in share(len(categorical)):
-        weight = spread[b, j] / (spread[b, j] + median)
-        strength[b, j] *= 0.5 if categorical[j] else weight
+        spread = from_bits(spreads[j])
+        strength[b, j] *= 0.5 if categorical[j] else spread / (spread + median)
+
+
+@routine
+def _median_of_positive(bits: Array) -> float:
+    """Of the numbers with these bits. It is 1 if none is positive."""
+    n_positive = count_from(bits, 1)
+    if n_positive == 0:
+        return 1.0
+    n_upper = (n_positive + 1) // 2
+    bar = bar_for(bits, n_upper)
+    negated_upper = lower = LOWEST_KEY
+    for j in share(len(bits)):
+        negated_upper = max(negated_upper, -bits[j] if bits[j] >= bar else LOWEST_KEY)
+        lower = max(lower, bits[j] if bits[j] < bar else LOWEST_KEY)
+    upper, lower = from_bits(-team_max_key(negated_upper)), from_bits(team_max_key(lower))
+    has_one_middle = n_positive % 2 == 1 or count_from(bits, bar) > n_upper
+    return upper if has_one_middle else (upper + lower) / 2

@@ -23,7 +23,7 @@ class Variance(Method):
         table, device, xp = batch.table, batch.device, batch.device.xp
         between, within = batch.shared(sums_of_squares)
         count = table.merge_levels(batch.shared(moments).count, xp.maximum)
-        scaled = table.ungroup((between + within) / xp.clip(count - 1.0, min=1.0))
+        scaled = table.ungroup((between + within) / xp.maximum(count - 1.0, 1.0))
         factors = device.put(np.where(table.categorical, 1.0, table.safe_factors))
         finer = scaled**ROOT / factors ** (2 * ROOT)
         with np.errstate(over="ignore"):

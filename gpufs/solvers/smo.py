@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import add_scaled, fill, leader, routine, share, sync, team_max_key
+from gpufs.backend.kernels import (
+    add_scaled,
+    bits_of,
+    fill,
+    leader,
+    routine,
+    share,
+    sync,
+    team_max_key,
+)
 
 ROW_BITS = 2**24 - 1  # a key holds a float's leading bits, and a row's number in these
 NO_KEY = -(2**63) + 1
@@ -38,7 +47,7 @@ class Cache(NamedTuple):
 @routine
 def _key(value: float, row: int) -> np.int64:
     """An integer that sorts as the value does, so that an arg-max is a plain maximum."""
-    bits = np.float64(value).view(np.int64)
+    bits = bits_of(value)
     return (bits ^ ((bits >> 63) & (2**63 - 1))) & ~ROW_BITS | row
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from gpufs.backend.cpu import CpuDevice
 from gpufs.backend.cuda_compiler import cuda
+from gpufs.backend.kernels import map_arguments
 
 GIB = 2**30
 
@@ -27,6 +28,7 @@ class FakeCupy:
     def __init__(self):
         self.current, self.stream, self.free = 0, mock.Mock(ptr=0), {0: 8 * GIB, 1: 4 * GIB}
         self.pool = mock.Mock(spec=["free_bytes", "used_bytes", "get_limit", "free_all_blocks"])
+        self.pool.malloc, self.allocator = "the pool", "another allocator"
         self.pool.free_bytes.return_value = self.pool.get_limit.return_value = 0
         properties = {"name": b"Mock GPU", "totalGlobalMem": 8 * GIB, "multiProcessorCount": 2}
         cupy = self
@@ -41,8 +43,14 @@ class FakeCupy:
             def __exit__(self, *error):
                 cupy.current = self.before
 
+        @contextlib.contextmanager
+        def using_allocator(allocator):
+            with mock.patch.object(self, "allocator", allocator):
+                yield
+
         self.cuda = SimpleNamespace(
             Device=Device,
+            using_allocator=using_allocator,
             get_current_stream=lambda: self.stream,
             runtime=SimpleNamespace(
                 memGetInfo=lambda: (self.free[self.current], 8 * GIB),
@@ -87,7 +95,8 @@ def install(monkeypatch, cache):
     class Device(module.CupyDevice):
         def launch(self, kernel, n_tasks, *args):
             super().launch(kernel, n_tasks, *args)
-            CpuDevice(1).launch(kernel, n_tasks, *args)  # the results that later steps need
+            plain = map_arguments(lambda arg: getattr(arg, "cells", arg), args)
+            CpuDevice(1).launch(kernel, n_tasks, *plain)  # the results that later steps need
 
         def _run(self, *args):
             with monkeypatch.context() as patch:  # only here, since the CPU's kernels heed it too
@@ -103,9 +112,10 @@ def install(monkeypatch, cache):
         def zeros(self, shape, dtype="float64"):
             return np.zeros(shape, dtype)
 
-        def _view(self, array):
+        def _view(self, array, order):
             interface = array.__array_interface__
-            return super()._view(SimpleNamespace(__cuda_array_interface__=interface, owner=array))
+            exposed = SimpleNamespace(__cuda_array_interface__=interface, owner=array)
+            return super()._view(exposed, order)
 
     bench.Device = Device
     return bench

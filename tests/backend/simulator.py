@@ -3,7 +3,7 @@
 Left alone, the simulator lets a block's threads run freely, which is slow and finds a race only by
 luck. Here they take turns between barriers, and every cell that they touch is watched: a launch
 fails on a race, on an index out of bounds, and on lanes that wait at different barriers. Memory
-starts out poisoned. The simulator has no warp shuffle, so one is supplied.
+starts out poisoned. The simulator has no warp shuffle or ballot, so those are supplied.
 """
 
 import sys
@@ -14,6 +14,7 @@ from typing import NamedTuple
 import array_api_compat.numpy
 import numpy as np
 
+from gpufs.backend import cuda_teams
 from gpufs.backend.cuda_compiler import CudaCompiler
 from gpufs.backend.device import Scratch
 from gpufs.backend.gpu import GpuDevice
@@ -28,12 +29,13 @@ class KernelError(AssertionError):
 class SimulatedGpu(GpuDevice):
     """Small in every way, so that tiny tables need several chunks and tasks must share slots."""
 
-    span, block_threads, most_blocks = 8, 2, 3
+    span, block_threads, most_blocks, wide_warps = 8, 2, 3, 2
     xp = array_api_compat.numpy
 
     def __init__(self, place=None, memory=None, lanes=4):
         self.memory, self.launched, self._touched = memory or 2**30, set(), {}
-        self.lanes, self._compiled = lanes, CudaCompiler(lanes, _simulator_jit)
+        self.lanes = lanes
+        self._compilers = {n: CudaCompiler(lanes, n, _simulator_jit) for n in (1, self.wide_warps)}
 
     def describe(self):
         return "Numba's simulator"
@@ -50,7 +52,8 @@ class SimulatedGpu(GpuDevice):
             _poisoned(passed.cells)
         return passed
 
-    def _view(self, array):
+    def _view(self, array, order):
+        assert array.flags[order]
         offsets = sum(i * s for i, s in zip(np.indices(array.shape), array.strides, strict=True))
         return Watched(array, array.ctypes.data + offsets, self._touched)
 
@@ -58,7 +61,7 @@ class SimulatedGpu(GpuDevice):
         self.launched.add(kernel)
         self._touched.clear()
         try:
-            self._compiled(kernel, args[-1])[grid](*args)
+            self._compilers[self.n_warps(kernel)](kernel, args[-1])[grid](*args)
         except Exception as error:
             raise KernelError(f"{kernel.body.__name__}: {error!r}") from error
 
@@ -71,6 +74,8 @@ def install(monkeypatch):
 
     monkeypatch.setattr(kernel, "BlockManager", Block)
     monkeypatch.setattr(kernelapi.FakeCUDAModule, "shfl_xor_sync", _shuffle, raising=False)
+    monkeypatch.setattr(kernelapi.FakeCUDAModule, "ballot_sync", _ballot, raising=False)
+    monkeypatch.setattr(cuda_teams, "_shared_cells", _shared_cells)
 
 
 def _simulator_jit(device=False, **options):
@@ -141,6 +146,7 @@ class Block:
 
     def __init__(self, function, grid, block, debug):
         self.function, self.n_lanes, self.error = function, block[0], None
+        self.shared, self.touched = {}, {}
 
     def run(self, place, *args):
         self.lanes = [Lane(self, place[0], lane, args) for lane in range(self.n_lanes)]
@@ -203,10 +209,30 @@ def _position(x):
     return SimpleNamespace(x=x, y=0, z=0)
 
 
-def _shuffle(module, mask, value, distance):
-    """Unlike a barrier, this orders no memory."""
-    lane = threading.current_thread()
-    assert mask == 2**lane.block.n_lanes - 1
+def _offers(mask, value):
+    """What each lane of this one's warp offers, and its place among them. It orders no memory."""
+    lane, width = threading.current_thread(), int(mask).bit_length()
+    assert mask == 2**width - 1
+    assert lane.block.n_lanes % width == 0
     lane.offer = value
     lane.pause()
-    return lane.block.offered[lane.threadIdx.x ^ distance]
+    warp, place = divmod(lane.threadIdx.x, width)
+    return lane.block.offered[warp * width : (warp + 1) * width], place
+
+
+def _shuffle(module, mask, value, distance):
+    offers, place = _offers(mask, value)
+    return offers[place ^ distance]
+
+
+def _ballot(module, mask, flag):
+    return sum(bool(offer) << place for place, offer in enumerate(_offers(mask, flag)[0]))
+
+
+def _shared_cells(cell):
+    block, dtype = threading.current_thread().block, cell.dtype
+    if dtype not in block.shared:
+        cells = _poisoned(np.empty(block.n_lanes, dtype))
+        addresses = cells.ctypes.data + cells.itemsize * np.arange(block.n_lanes)
+        block.shared[dtype] = Watched(cells, addresses, block.touched)
+    return block.shared[dtype]

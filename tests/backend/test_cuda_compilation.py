@@ -53,7 +53,7 @@ def test_every_kernel_compiles_for_sm_90(bench, monkeypatch):
     launch_everything()
     assert names(launched) == names(all_kernels()), "extend `launch_everything` to reach them all"
     assert {launch.name for launch in bench.launches} == set(bench.binaries)
-    assert len(bench.binaries) >= len(launched) > 15
+    assert len(bench.binaries) == len(launched) > 15, "a kernel has two signatures"
     for binary in bench.binaries.values():
         assert binary.startswith(b"\x7fELF")
         assert b"sm_90" in binary
@@ -68,6 +68,30 @@ def test_only_team_kernels_use_a_team():
         return callees.union(*map(reached, callees))
 
     assert not names(k for k in all_kernels() if not k.team and reached(k) & TEAM_PRIMITIVES)
+
+
+def test_only_the_back_end_reads_a_number_as_bits():
+    """Compilers differ in how they spell it."""
+
+    def reached(routine):
+        callees = {use for _, use in routine.uses() if isinstance(use, Routine)}
+        return {routine}.union(*map(reached, callees))
+
+    routines = set().union(*map(reached, all_kernels()))
+    viewing = [routine for routine in routines if "view" in routine.body.__code__.co_names]
+    assert {routine.body.__module__ for routine in viewing} == {kernels.__name__}
+
+
+def test_one_task_needs_no_binary_of_its_own(bench):
+    """Its scratch is in C and Fortran order at once."""
+    for n_tasks in (5, 1):
+        copy_rows(bench.Device(), np.ones((n_tasks, 3)))
+    assert len(bench.binaries) == 1
+
+
+def test_a_block_uses_the_pool_whatever_allocator_was_set(bench):
+    assert list(bench.Device().in_blocks(lambda block: bench.cupy.allocator, 1, 1)) == ["the pool"]
+    assert bench.cupy.allocator == "another allocator"
 
 
 def test_a_later_process_loads_the_binary_from_disk(bench, monkeypatch, tmp_path):

@@ -1,5 +1,7 @@
 """The CUDA launch path under Numba's simulator, watched for races."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -12,10 +14,12 @@ from simulator import KernelError, SimulatedGpu
 
 from gpufs.backend import Scratch
 from gpufs.backend.kernels import (
+    in_step,
     kernel,
     leader,
     share,
     sync,
+    team_count,
     team_kernel,
     team_max_key,
     team_min,
@@ -74,13 +78,33 @@ def _reduce(task, slot, values, out):
         out[task, i, 0], out[task, i, 1], out[task, i, 2] = total, least, most
 
 
+@pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("n_values", [1, 32, 75])
-def test_every_lane_of_a_warp_gets_its_result(device, n_values):
+def test_every_lane_of_a_team_gets_its_result(device, n_values, wide):
     values = np.random.default_rng(0).integers(-99, 99, (5, 2 * n_values))[:, ::2]
-    out = np.zeros((5, 32, 3))
-    SimulatedGpu(lanes=32).launch(_reduce, 5, values, out)
+    out = np.zeros((5, 64, 3))
+    SimulatedGpu(lanes=32).launch(replace(_reduce, wide=wide), 5, values, out)
     expected = np.column_stack([values.sum(axis=1), values.min(axis=1), values.max(axis=1)])
-    assert_array_equal(out, np.repeat(expected[:, None], 32, axis=1))
+    assert_array_equal(out, np.repeat(expected[:, None], 64, axis=1))
+
+
+@team_kernel
+def _list_marked(task, slot, marks, out):
+    n_listed = 0
+    for i in in_step(len(marks)):
+        is_marked = i < len(marks) and marks[i]
+        before, n_more = team_count(is_marked)
+        if is_marked:
+            out[n_listed + before] = i
+        n_listed += n_more
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize("n_marks", [1, 64, 150])
+def test_a_team_lists_marked_places_in_order(device, n_marks, wide):
+    marks, out = np.random.default_rng(0).random(n_marks) < 0.7, np.full(n_marks, -1)
+    SimulatedGpu(lanes=32).launch(replace(_list_marked, wide=wide), 1, marks, out)
+    assert_array_equal(out[out >= 0], np.flatnonzero(marks))
 
 
 @kernel

@@ -32,6 +32,11 @@ def machine(monkeypatch):
     """Has a GPU and every package, until a test says otherwise."""
     state = SimpleNamespace(driver=True, version=13000, status=0, n_gpus=1, open_gpu=StrictDevice)
     state.packages = {"cupy", "numba_cuda"}
+    state.capability = (9, 0)
+
+    def attribute(reference, code, gpu):
+        value = dict(zip((75, 76), state.capability, strict=True))[code]
+        ctypes.cast(reference, ctypes.POINTER(ctypes.c_int))[0] = value
 
     def answering(name):
         def answer(reference):
@@ -47,6 +52,8 @@ def machine(monkeypatch):
             cuInit=lambda flags: state.status,
             cuDriverGetVersion=answering("version"),
             cuDeviceGetCount=answering("n_gpus"),
+            cuDeviceGet=lambda reference, number: 0,
+            cuDeviceGetAttribute=attribute,
         )
 
     own_ctypes = SimpleNamespace(CDLL=load, c_int=ctypes.c_int, byref=ctypes.byref)
@@ -84,6 +91,8 @@ def test_a_working_gpu_is_used_unless_the_cpu_is_asked_for(machine):
         ({"version": 11080}, "is for CUDA 11", "cuda13", True),
         ({"packages": set(), "version": 12040}, "CuPy and numba-cuda are not", "cuda12", True),
         ({"packages": {"cupy"}}, ": numba-cuda is not installed", "cuda13", True),
+        ({"packages": set(), "capability": (7, 0)}, "are not installed", "cuda12", True),
+        ({"packages": set(), "capability": (7, 5)}, "are not installed", "cuda13", True),
         ({"open_gpu": broken}, "(ImportError: libcublas.so.13: cannot open", "cuda13", True),
         ({"open_gpu": Idle}, "got a trial sum wrong", "cuda13", True),
     ],

@@ -162,6 +162,7 @@ def test_a_users_cuml_estimator_works_whatever_its_output_type_and_the_device(cu
     ("source", "cause"),
     [
         (None, "cuML is not installed"),
+        ("# a module of the user's", "cuML is not installed"),
         ("import absent_rmm", "cuML fails to import (ModuleNotFoundError: No module named 'abs"),
     ],
 )

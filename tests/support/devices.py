@@ -86,7 +86,7 @@ def all_kernels():
     found = set()
     for module in pkgutil.walk_packages(gpufs.__path__, "gpufs."):
         source = Path(module.module_finder.find_spec(module.name).origin).read_text("utf-8")
-        if re.search(r"^@(team_)?kernel|Kernel\(", source, re.MULTILINE):
+        if re.search(r"^@\w*kernel|Kernel\(", source, re.MULTILINE):
             found |= {v for v in vars(import_module(module.name)).values() if isinstance(v, Kernel)}
     return found
 

@@ -90,7 +90,7 @@ def _by_row_products(
     for size in range(inside.shape[1]):
         own = X * device.put(inside[:, size, :, None], "float64")
         squares, directions = xp.linalg.eigh(own.mT @ own)
-        squares = xp.clip(squares, 0.0)[:, None, :]
+        squares = xp.maximum(squares, 0.0)[:, None, :]
         along = (target.mT @ directions) / (squares + penalties[:, None])
         weights = (along @ directions.mT) @ own.mT
         explained = (weights @ (own @ target))[..., 0]

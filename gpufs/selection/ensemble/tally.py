@@ -91,7 +91,7 @@ class Tally:
         standing = xp.where(elected[:, -1, :], votes[:, -1, :], 0) + xp.astype(ever, xp.int32)
         n_places = int(xp.max(xp.count_nonzero(ever, axis=1)))
         kept = xp.argsort(-standing, axis=1, stable=True)[:, :n_places]
-        features = xp.clip(xp.take_along_axis(candidates, kept, axis=1), min=0)
+        features = xp.maximum(xp.take_along_axis(candidates, kept, axis=1), 0)
         inside = xp.take_along_axis(elected, kept[:, None, :], axis=2)
         return Subsets(device.get(features), device.get(inside), self._mean_scores(features))
 

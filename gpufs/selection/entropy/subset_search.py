@@ -8,7 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.backend import Array, Scratch
-from gpufs.backend.kernels import at, leader, routine, share, store, sync, team_kernel, team_sum
+from gpufs.backend.kernels import (
+    at,
+    in_step,
+    leader,
+    routine,
+    share,
+    store,
+    sync,
+    team_count,
+    team_kernel,
+    team_sum,
+)
 from gpufs.core.batch import Batch
 from gpufs.core.table import Table
 from gpufs.selection.entropy.discretise import TINY, UNCERTAINTY, discretise
@@ -128,20 +139,22 @@ def _search(
     relevance, order, pool, chosen = found.relevance[b], found.order[b], pools[b], all_chosen[b]
     waiting, pairs = work.waiting[slot], work.pairs[slot]
     n_relevant = 0
-    while n_relevant < len(order) and relevance[order[n_relevant]] > (TINY if cfs else 0.0):
-        n_relevant += 1
+    for place in share(len(order)):
+        n_relevant += 1 if relevance[order[place]] > (TINY if cfs else 0.0) else 0
+    n_relevant = int(team_sum(n_relevant))
     if n_relevant == 0:
         store(chosen, order[0], True)
         return
 
     n_pool = min(n_relevant, POOL) if cfs else 0
-    for pair in share(n_pool * n_pool):
-        i, j = divmod(pair, n_pool)
-        if i < j:
-            shared = uncertainty(sets, n_draws, pool[i], pool[j])
+    for pair in share(n_pool * (n_pool // 2)):  # each feature, with half of those after it
+        gap, i = divmod(pair, n_pool)
+        j = (i + gap + 1) % n_pool
+        if i < j or 2 * (gap + 1) < n_pool:
+            shared = uncertainty(sets, n_draws, pool[min(i, j)], pool[max(i, j)])
             pairs[i, j] = pairs[j, i] = _cfs_correlation(shared)
-        elif i == j:
-            pairs[i, i] = _single(relevance[pool[i]])
+    for i in share(n_pool):
+        pairs[i, i] = _single(relevance[pool[i]])
     sync()
     if cfs and leader():
         subset = _forward_search(pairs, n_pool, work.merits[slot], work.subsets[slot])
@@ -161,27 +174,28 @@ def _search(
         else:
             feature = waiting[0]
             store(chosen, feature, True)
-        n_kept = 0.0
-        for place in share(n_waiting):
-            later = waiting[place]
-            if later >= 0:
+        n_kept = 0
+        for place in in_step(n_waiting):
+            later = waiting[at(place)] if place < n_waiting else -1
+            stays = later >= 0 and later != feature
+            if stays:
                 shared = uncertainty(sets, n_draws, feature, later)
-                if cfs:
-                    shared = _cfs_correlation(shared)
-                    redundant = (shared > _single(relevance[at(later)])) | (shared >= 1 - TINY)
-                else:
-                    redundant = shared > relevance[at(later)] - FCBF_MARGIN
-                redundant |= later == feature
-                waiting[place] = -1 if redundant else later
-                n_kept += not redundant
+                stays = not _is_redundant(shared, relevance[at(later)], cfs)
+            before, n_more = team_count(stays)
+            if stays:
+                waiting[at(n_kept + before)] = later
+            n_kept += n_more
+        n_waiting = n_kept
         sync()
-        if leader():
-            kept = 0
-            for place in range(n_waiting):
-                waiting[at(kept)] = later = waiting[place]
-                kept += later >= 0
-        n_waiting = int(team_sum(n_kept))
-        sync()
+
+
+@routine
+def _is_redundant(shared: float, relevance: float, cfs: bool) -> bool:
+    """Whether a feature is, that has this much in common with a chosen one."""
+    if not cfs:
+        return shared > relevance - FCBF_MARGIN
+    correlation = _cfs_correlation(shared)
+    return (correlation > _single(relevance)) | (correlation >= 1 - TINY)
 
 
 @routine

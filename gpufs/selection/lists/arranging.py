@@ -9,10 +9,11 @@ from gpufs.backend import Array
 from gpufs.core.batch import Batch
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
+from gpufs.selection.highest import LOWEST_KEY
 from gpufs.selection.lists.evidence import UNUSABLE, evidence
 from gpufs.selection.lists.turns import in_turns
 from gpufs.selection.method import Method
-from gpufs.selection.ordering import LOWEST_KEY, best_first, best_keys, places
+from gpufs.selection.ordering import best_first, best_keys, places
 
 LEAST_PER_CLASS = 2  # features, where a method chooses its own size for three classes or more
 
@@ -81,7 +82,7 @@ def _allowing_for_gaps(batch: Batch, keys: Array, depth: int) -> Array:
     is_earned = xp.take_along_axis(found.misjudged, strongest, axis=1)
     others = best_keys(device, xp.where(found.misjudged, LOWEST_KEY + 2**32, keys), depth)
     n_others = xp.cumulative_sum(xp.astype(~is_earned, xp.int64), axis=1)
-    next_other = xp.take_along_axis(others, xp.clip(n_others - 1, min=0), axis=1)
+    next_other = xp.take_along_axis(others, xp.maximum(n_others - 1, 0), axis=1)
     return xp.where(is_earned, strongest, next_other)
 
 

@@ -76,7 +76,7 @@ def _has_detection_limit(batch: Batch) -> Array:
     """(n_resamples,) bool: whether the features of higher mean are measured more often."""
     xp, sums, numeric = batch.device.xp, batch.shared(moments), slice(0, batch.table.n_numeric)
     measured = xp.astype(sums.count[:, numeric] > 0, xp.float64)
-    n_measured = xp.clip(xp.sum(measured, axis=1, keepdims=True), min=1.0)
+    n_measured = xp.maximum(xp.sum(measured, axis=1, keepdims=True), 1.0)
 
     def centred(values: Array) -> Array:
         return measured * (values - xp.sum(measured * values, axis=1, keepdims=True) / n_measured)

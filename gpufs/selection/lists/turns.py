@@ -12,7 +12,8 @@ import numpy as np
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import add_scaled, fill, leader, routine, share, sync, team_kernel
 from gpufs.core.batch import Batch
-from gpufs.selection.ordering import HIGHEST_KEY, LOWEST_KEY, select_best, sortable
+from gpufs.selection.highest import LOWEST_KEY, select_best
+from gpufs.selection.ordering import HIGHEST_KEY, sortable
 
 N_ROUNDS = 16  # features for each class; the method's own order follows them
 NEARLY = 0.49  # of the best squared contrast

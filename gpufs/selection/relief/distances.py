@@ -79,7 +79,7 @@ def metric(batch: Batch) -> Metric:
         drawn = xp.astype(batch.shared(moments).mean > 0.0, xp.float64)
         n_levels = table.merge_levels(drawn, xp.add)[:, table.n_numeric :]
         result.scale[:, table.n_numeric :] = 1.0
-        result.base[:, table.n_numeric :] = 1.0 - 1.0 / xp.clip(n_levels, min=1.0)
+        result.base[:, table.n_numeric :] = 1.0 - 1.0 / xp.maximum(n_levels, 1.0)
     return result
 
 

@@ -13,7 +13,7 @@ from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import at, fill, kernel, routine, share, sync, team_kernel
 from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import Table
-from gpufs.selection.ordering import select_best
+from gpufs.selection.highest import select_best
 from gpufs.selection.relief.distances import Lists, Scaled, metric, scaled
 
 TALL = 1000  # rows from which a shortlist pays

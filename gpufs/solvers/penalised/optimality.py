@@ -18,9 +18,9 @@ from gpufs.backend.kernels import (
     share,
     store,
     sync,
-    team_kernel,
     team_min,
     team_sum,
+    wide_team_kernel,
 )
 from gpufs.solvers.penalised.problems import Problems
 from gpufs.solvers.penalised.standardised import FAR, Columns, cell, gather
@@ -63,7 +63,7 @@ class Workspace(NamedTuple):
     counts: Array  # (N_CHUNKS,) int64
 
 
-@team_kernel
+@wide_team_kernel
 def review(
     task: int,
     slot: int,

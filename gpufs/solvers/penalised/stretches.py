@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpufs.backend import Array
-from gpufs.backend.kernels import leader, routine, share, store, team_kernel
+from gpufs.backend.kernels import leader, routine, share, store, wide_team_kernel
 from gpufs.solvers.penalised.active_set import (
     Penalty,
     Point,
@@ -78,7 +78,7 @@ def count_unpenalised(problems: Problems, problem: int) -> int:
     return problems.n_unpenalised[problem] * max(problems.n_outputs[problem] - 1, 1)
 
 
-@team_kernel
+@wide_team_kernel
 def advance(
     task: int,
     slot: int,

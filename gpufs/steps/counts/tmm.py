@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from gpufs.backend import Array, Scratch, device_of
-from gpufs.backend.kernels import at, leader, routine, share, team_kernel, team_sum
+from gpufs.backend.kernels import (
+    at,
+    bits_of,
+    from_bits,
+    leader,
+    routine,
+    share,
+    team_kernel,
+    team_sum,
+)
 from gpufs.core.outcome import Outcome
 from gpufs.core.rows import Rows, State
 from gpufs.errors import InputError
@@ -174,7 +183,7 @@ def _log2(value: float) -> float:
     The last bit decides which features tie at the edge of a trim. Taken this way it is nearly
     always rounded correctly, though a GPU's own logarithm is often one bit off.
     """
-    bits: Any = np.float64(value).view(np.int64)
+    bits = bits_of(value)
     exponent = (bits - ROOT_HALF) >> 52
-    rest: Any = np.int64(bits - (exponent << 52)).view(np.float64)
+    rest = from_bits(bits - (exponent << 52))
     return exponent + math.log2(rest)
