@@ -19,6 +19,8 @@ python=${PYTHON:-python3}
 borrowed=$(mktemp -d)
 trap 'rm -rf "$borrowed"' EXIT
 export PYTHONPATH=$root:$borrowed${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
+# Where NVIDIA's compiler was not installed by pip, Numba looks for it under CUDA_HOME.
+[[ -z ${CUDA_HOME:-} && -d /usr/local/cuda ]] && export CUDA_HOME=/usr/local/cuda
 summary=() failed=0
 
 # part NAME SECONDS COMMAND...
@@ -33,6 +35,7 @@ part() {
     fi
     case $status in
         0) outcome=ok ;;
+        77) outcome="not measured" ;;
         124) outcome="OUT OF TIME" failed=1 ;;
         *) outcome="FAILED ($status)" failed=1 ;;
     esac
@@ -59,10 +62,14 @@ PYTHON
 marker=gpu
 [[ $# -eq 1 ]] && marker="gpu or cuda_offline"
 timings=("$python" "$root/benchmarks/gpu_timings.py" "$@")
+tests=("$python" -m pytest -m "$marker" -q -rfE --tb=short -p no:cacheprovider "$root/tests/gpu")
+# Most of their time goes to compiling, which several processes share out.
+"$python" -c "import xdist" 2>/dev/null && tests+=(--numprocesses=auto --maxprocesses=8)
 
 part machine 60 "${timings[@]}" machine
-part tests 220 "$python" -m pytest -m "$marker" -q -rfE --tb=short -p no:cacheprovider "$root/tests/gpu"
-part study 170 "${timings[@]}" study
+part tests 240 "${tests[@]}"
+part study 120 "${timings[@]}" study
+part signatures 120 "${timings[@]}" signatures
 part stages 120 "${timings[@]}" stages
 part fast-select 90 "${timings[@]}" fast-select
 

@@ -1,10 +1,11 @@
 """The timed parts of benchmarks/gpu.sh, each of which can also be run alone.
 
-    python benchmarks/gpu_timings.py [--dry-run] {machine,study,stages,fast-select}
+    python benchmarks/gpu_timings.py [--dry-run] {machine,study,signatures,stages,fast-select}
 
-The table is made up, with correlated features and two classes. Times are wall-clock seconds of one
-run, after a smaller one has compiled the kernels, and include moving data to and from the GPU. In
-a dry run the table is small and the CPU takes the GPU's place, so the times mean nothing.
+The table is made up, with correlated features, two classes, a number and a time to an event. Times
+are wall-clock seconds of one run, after a smaller one has compiled the kernels, and include moving
+data to and from the GPU. In a dry run the table is small and the CPU takes the GPU's place, so the
+times mean nothing.
 """
 
 import argparse
@@ -25,6 +26,7 @@ import numpy as np
 import gpufs
 import gpufs.selectors
 from gpufs.backend import Device, get_device
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import Resamples, Units
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
@@ -33,6 +35,7 @@ from gpufs.models.library import LibraryClassifier
 
 GOAL = 10  # times as fast as the CPU on the study, and as fast-select on ReliefF
 N_FOLDS, LARGEST_K = 10, 100
+NOT_MEASURED = 77  # the exit status that gpu.sh reports as such
 STUDIED = ("fisher", "relieff", "info_gain", "gain_ratio", "chi_square", "l1svm", "cfs", "fcbf")
 
 
@@ -53,6 +56,16 @@ class Bench:
         self.folds = np.concatenate([units.folds(N_FOLDS, rng) for _ in range(self.n_repeats)])
         bags = [units.bags(f > 0, self.n_bags, "bootstrap", rng) for f in self.folds[:N_FOLDS]]
         self.bags = np.concatenate(bags)
+        risk = self.X[:, :10].sum(axis=1) / 4
+        event_time, follow_up = rng.exponential(np.exp(-risk)), rng.exponential(2, n_samples)
+        self.outcomes: dict[str, dict[str, np.ndarray]] = {
+            "classes": {"y": self.y},
+            "a number": {"target": risk + rng.normal(0, 0.7, n_samples)},
+            "survival": {
+                "time": np.minimum(event_time, follow_up),
+                "event": event_time < follow_up,
+            },
+        }
 
     def verdict(self, speedup: float) -> str:
         if self.dry_run:
@@ -123,6 +136,27 @@ def profile(device: Device, work: Callable[[], Any]) -> None:
         print(f"  {spent / total:4.0%}  {name}")
 
 
+def signatures(bench: Bench) -> None:
+    """The default signature of each outcome."""
+    print(f"{'':12}{bench.title:>10}{'CPU':>9}{'ratio':>8}  the list, the score and p")
+    n_permutations, differing = 19 if bench.dry_run else 999, []
+    for name, outcome in bench.outcomes.items():
+        find = partial(gpufs.find_signature, gpufs.Dataset(bench.X, **outcome))
+        runs = []
+        for device in (bench.gpu, bench.cpu):
+            find(device=device.name, permutations=19, repeats=1)
+            runs.append(timed(partial(find, device=device.name, permutations=n_permutations)))
+        (gpu_time, on_gpu), (cpu_time, on_cpu) = runs
+        is_same = on_gpu.signature["feature"].equals(on_cpu.signature["feature"]) and all(
+            np.isclose(on_gpu.summary[key], on_cpu.summary[key]) for key in ("score", "p_value")
+        )
+        differing += [] if is_same else [name]
+        times = f"{gpu_time:10.2f}{cpu_time:9.2f}{cpu_time / gpu_time:8.1f}"
+        print(f"{name:12}{times}  {'are the same' if is_same else 'DIFFER'}")
+    if differing:
+        sys.exit(f"The devices differ for {', '.join(differing)}.")
+
+
 def stages(bench: Bench) -> None:
     n_bags, n_folds = len(bench.bags), len(bench.folds)
     exported = (getattr(gpufs.selectors, name) for name in gpufs.selectors.__all__)
@@ -136,7 +170,7 @@ def stages(bench: Bench) -> None:
         select, bench, voting, bench.folds[:N_FOLDS]
     )
     for name, kind in MODELS.items():
-        if not issubclass(kind, LibraryClassifier):
+        if Classes in kind.outcomes and not issubclass(kind, LibraryClassifier):
             works[f"{name}, {n_folds} folds x {LARGEST_K} sizes"] = partial(classify, bench, kind())
 
     print(f"{'':38}{bench.title:>10}{'CPU':>9}{'ratio':>8}  answers that differ")
@@ -180,7 +214,7 @@ def fast_select(bench: Bench) -> None:
     """It fits one resample at a time, in float32, so it gets fewer of them."""
     if not find_spec("fast_select"):
         print("fast-select is not installed, so there is nothing to compare with.")
-        return
+        sys.exit(NOT_MEASURED)
     from fast_select import ReliefF
 
     def ours(counts: np.ndarray) -> np.ndarray:
@@ -204,7 +238,8 @@ def fast_select(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts = {"machine": machine, "study": study, "stages": stages, "fast-select": fast_select}
+    every_part = (machine, study, signatures, stages, fast_select)
+    parts = {part.__name__.replace("_", "-"): part for part in every_part}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--dry-run", action="store_true")
     parser.add_argument("part", choices=parts)

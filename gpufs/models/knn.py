@@ -112,7 +112,7 @@ class KNN(Renumbering):
         # Taking a column's terms out again would leave rounding error where rows should tie.
         before = previous(inside)
         afresh = np.any(before & ~inside, axis=2)
-        entering = marked(inside & (~before | afresh[:, :, None]))
+        entering = marked(device, inside & (~before | afresh[:, :, None]))
         votes = device.zeros(split.answer_shape)
         nearest = device.zeros(split.answer_shape if with_decisions else (1, 1, 1, 1))
         device.launch(
@@ -121,7 +121,7 @@ class KNN(Renumbering):
             split.cells,
             Columns(split.ranges, split.categorical),
             split.draws,
-            Growth(device.put(afresh), entering.on(device)),
+            Growth(device.put(afresh), entering),
             int(self.n_neighbors),
             Tally(votes, nearest, int(with_decisions)),
             Scratch((split.batch.most_rows,)),

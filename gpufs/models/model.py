@@ -158,12 +158,11 @@ def predict(
         if renumbers:
             resamples, numbers = _renumbered(resamples)
         split = Split(Batch(table, resamples), test_rows[block], subsets[block])
-        classes = np.argsort(numbers)[:, None]
+        classes = table.device.put(np.argsort(numbers), "int64")
         for m, model in enumerate(models):
             if model.renumbers != renumbers:
                 continue
-            calls, own = _answer(model, split, with_decisions)
-            values[m, block] = np.take_along_axis(classes, calls, axis=2)
+            values[m, block], own = _answer(model, split, classes, with_decisions)
             if decisions is not None and own is not None:
                 decisions[m, block] = np.take_along_axis(own, numbers[:, None, None], axis=3)
 
@@ -236,9 +235,12 @@ def likeliest(
 
 
 def _answer(
-    model: Model, split: Split, with_decisions: bool
+    model: Model, split: Split, classes: Array, with_decisions: bool
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """The calls on the host, and the decisions if they are asked for."""
+    """The calls on the host, and the decisions if they are asked for.
+
+    `classes` is (n_resamples, n_classes): what to call for each class of the split.
+    """
     device, class_sizes = split.device, split.batch.resamples.class_sizes
     has_equals = bool(np.any(np.diff(np.sort(class_sizes)) == 0))
     breaks_ties = has_equals and model.decisions_break_ties
@@ -246,7 +248,7 @@ def _answer(
     finer = device.put(decisions) if breaks_ties else votes
     calls = device.empty(votes.shape[:3], "int32")
     n_tasks = split.n_resamples * split.n_sizes
-    device.launch(_likeliest, n_tasks, votes, split.batch.class_sizes, finer, calls)
+    device.launch(_likeliest, n_tasks, votes, split.batch.class_sizes, finer, classes, calls)
     if not with_decisions:
         return device.get(calls), None
     assert decisions is not None
@@ -269,8 +271,14 @@ def _winner(votes: Array, class_sizes: Array, finer: Array) -> int:
 
 @kernel
 def _likeliest(
-    task: int, slot: int, votes: Array, class_sizes: Array, finer: Array, calls: Array
+    task: int,
+    slot: int,
+    votes: Array,
+    class_sizes: Array,
+    finer: Array,
+    classes: Array,
+    calls: Array,
 ) -> None:
     b, s = task // calls.shape[1], task % calls.shape[1]
     for t in range(calls.shape[2]):
-        calls[b, s, t] = _winner(votes[b, s, t], class_sizes[b], finer[b, s, t])
+        calls[b, s, t] = classes[b, _winner(votes[b, s, t], class_sizes[b], finer[b, s, t])]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.backend import Array, Device
-from gpufs.backend.kernels import at, kernel
+from gpufs.backend.kernels import at, in_step, kernel, team_count, team_kernel
 from gpufs.core.batch import Batch
 from gpufs.core.outcome import Classes
 from gpufs.core.subsets import Subsets
@@ -41,9 +41,6 @@ class Lists(NamedTuple):
 
     starts: Array
     entries: Array
-
-    def on(self, device: Device) -> "Lists":
-        return Lists(device.put(self.starts), device.put(self.entries))
 
 
 class Split:
@@ -91,11 +88,30 @@ def gathered(table: Table, features: np.ndarray) -> tuple[Array, np.ndarray]:
     return table.columns(distinct).X, column[features]
 
 
-def marked(mask: np.ndarray) -> Lists:
-    """The true places of a (n_resamples, n_sizes, n_places) mask, on the host."""
-    flat = np.flatnonzero(mask)
-    starts = np.searchsorted(flat, np.arange(math.prod(mask.shape[:2]) + 1) * mask.shape[2])
-    return Lists(starts, np.append(flat % mask.shape[2], 0))  # a device array may not be empty
+def marked(device: Device, mask: np.ndarray, kept: np.ndarray | None = None) -> Lists:
+    """The true places of a (n_resamples, n_sizes, n_places) mask.
+
+    A place that is false in `kept`, a mask of the same shape, is listed as its complement.
+    """
+    xp, flat = device.xp, (math.prod(mask.shape[:2]), mask.shape[2])
+    marks = device.put(mask.reshape(flat))
+    signs = marks if kept is None else device.put(kept.reshape(flat))
+    starts = xp.cumulative_sum(xp.count_nonzero(marks, axis=1), include_initial=True)
+    n_entries = int(np.count_nonzero(mask)) + 1  # a device array may not be empty
+    lists = Lists(starts, device.empty((n_entries,), "int64"))
+    device.launch(_list_marked, flat[0], marks, signs, lists)
+    return lists
+
+
+@team_kernel
+def _list_marked(task: int, slot: int, all_marks: Array, signs: Array, lists: Lists) -> None:
+    marks, end = all_marks[task], lists.starts[task]
+    for place in in_step(len(marks)):
+        is_marked = place < len(marks) and marks[place]
+        before, n_more = team_count(is_marked)
+        if is_marked:
+            lists.entries[at(end + before)] = place if signs[task, place] else ~place
+        end += n_more
 
 
 def previous(inside: np.ndarray) -> np.ndarray:

@@ -110,10 +110,7 @@ class SVM(Renumbering):
         """`n_rows` is (n_resamples, n_classes), on the host: each class's rows in the design."""
         n_resamples, n_sizes, n_columns = data.inside.shape
         pairs = pairs_of(n_rows.shape[1])
-        changed = data.inside != previous(data.inside)
-        changes = marked(changed)
-        columns = changes.entries[:-1]
-        columns[:] = np.where(data.inside[changed], columns, ~columns)
+        changes = marked(device, data.inside != previous(data.inside), kept=data.inside)
 
         largest_pair = int(np.sort(n_rows, axis=1)[:, -2:].sum(axis=1).max())
         n = -(-largest_pair // PADDING) * PADDING
@@ -133,7 +130,7 @@ class SVM(Renumbering):
             n_resamples * len(pairs),
             data.cells,
             draws,
-            Path(marked(data.inside).on(device), changes.on(device)),
+            Path(marked(device, data.inside), changes),
             Problem(device.put(pairs), float(self.C), float(self.tol)),
             solution,
             workspace,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gpufs.backend import Array
+from gpufs.backend.kernels import share, team_kernel
 from gpufs.core.batch import Batch
 from gpufs.core.outcome import Classes
 from gpufs.selection.associations import association
@@ -25,11 +26,21 @@ def fisher_scores(batch: Batch) -> Array:
     A constant column scores 0; one that varies between classes alone scores infinity. For other
     outcomes, the sums of squares are those of `association`.
     """
-    table, xp = batch.table, batch.device.xp
+    table, device = batch.table, batch.device
     is_classes = isinstance(batch.resamples.outcome, Classes)
     between, within, *_ = batch.shared(sums_of_squares if is_classes else association)
-    flat = within == 0.0
-    if not xp.any(flat):
-        return table.ungroup(between / within)
-    ratio = between / xp.where(flat, 1.0, within)
-    return table.ungroup(xp.where(flat & (between > 0.0), xp.inf, ratio))
+    scores = device.empty(between.shape)
+    n_chunks = -(-scores.shape[1] // device.span)
+    device.launch(_divide, batch.n_resamples * n_chunks, between, within, device.span, scores)
+    return table.ungroup(scores)
+
+
+@team_kernel
+def _divide(
+    task: int, slot: int, all_between: Array, all_within: Array, span: int, scores: Array
+) -> None:
+    b, chunk = divmod(task, (scores.shape[1] + span - 1) // span)
+    lo, hi = chunk * span, (chunk + 1) * span
+    between, within, out = all_between[b, lo:hi], all_within[b, lo:hi], scores[b, lo:hi]
+    for j in share(len(out)):
+        out[j] = between[j] / within[j] if between[j] > 0 else 0.0

@@ -52,7 +52,7 @@ class Cox(LinearPredictor):
             n_resamples * n_sizes,
             training.inputs,
             Timeline(*map(device.put, _timeline(training))),
-            marked(training.inside).on(device),
+            marked(device, training.inside),
             device.put(penalties),
             weights,
             Scratch((len(PerRow._fields), training.counts.shape[1])),

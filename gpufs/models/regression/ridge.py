@@ -10,7 +10,7 @@ from gpufs.backend import Array, Device, Scratch
 from gpufs.backend.kernels import add_scaled, dot, leader, routine, share, store, sync, team_kernel
 from gpufs.core.outcome import Numbers
 from gpufs.models.regression.linear_predictor import AUTO, Coefficients, LinearPredictor, Training
-from gpufs.models.split import Lists, marked
+from gpufs.models.split import Lists
 
 PENALTIES = np.logspace(-2, 4, 13)
 LEAST_LEFT = 1e-14  # of the target's squares; a smaller remainder is rounding error
@@ -109,7 +109,7 @@ def _by_growing_factors(
         _solve_sizes,
         n_resamples * shape[1],
         Equations(X @ X.mT, device.xp.reshape(X @ target, (n_resamples, n_columns))),
-        _lasting_first(inside).on(device),
+        Lists._make(map(device.put, _lasting_first(inside))),
         penalties,
         fits,
         Scratch((longest + 3, longest + 1)),
@@ -123,7 +123,8 @@ def _lasting_first(inside: np.ndarray) -> Lists:
     order = np.argsort(-n_sizes_kept, axis=1, kind="stable")
     in_order = np.take_along_axis(inside, order[:, None], axis=2)
     columns = np.broadcast_to(order[:, None], inside.shape)[in_order]
-    return Lists(marked(in_order).starts, np.append(columns, 0))
+    starts = np.append(0, np.cumsum(inside.sum(axis=2)))
+    return Lists(starts, np.append(columns, 0))  # a device array may not be empty
 
 
 @team_kernel

@@ -113,7 +113,9 @@ def _plain(
         if not ensemble.bags:
             evaluation = known.get(ensemble.method) or ensemble.method.evaluate(batch)
             ballot = marks(device, evaluation, ensemble.rule, 0)
-            tally = _empty_tally(batch, ensemble).plus(evaluation.scores, evaluation.finer, ballot)
+            tally = _empty_tally(batch, ensemble).plus(
+                1, evaluation.scores, evaluation.finer, ballot
+            )
             yield ensemble, tally, sizes[ensemble]
     return sizes
 
@@ -134,13 +136,11 @@ def _add_bags(
         rules = {ensemble.rule for ensemble in own}
         handed = {rule: marks(batch.device, evaluation, rule, depth) for rule in rules}
         for ensemble in own:
-            tally, all_marks = running[ensemble], handed[ensemble.rule]
-            for place, bag in enumerate(block):
-                if bag in ensemble.bags:
-                    rows = (slice(place * n_resamples, (place + 1) * n_resamples), ...)
-                    own_marks = None if all_marks is None else all_marks[rows]
-                    tally = tally.plus(evaluation.scores[rows], evaluation.finer[rows], own_marks)
-            updated[ensemble] = tally
+            first, stop = max(block.start, ensemble.bags.start), min(block.stop, ensemble.bags.stop)
+            rows = slice((first - block.start) * n_resamples, (stop - block.start) * n_resamples)
+            arrays = (evaluation.scores, evaluation.finer, handed[ensemble.rule])
+            parts = [None if array is None else array[rows, ...] for array in arrays]
+            updated[ensemble] = running[ensemble].plus(stop - first, *parts)
     return updated
 
 

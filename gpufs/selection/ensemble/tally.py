@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpufs.backend import Array, Device
+from gpufs.backend.kernels import share, team_kernel
 from gpufs.core.subsets import Subsets
 from gpufs.selection.ensemble.voting import Election, elect, listed, named
 from gpufs.selection.lists.arranging import Arrangement
@@ -39,20 +40,20 @@ class Tally:
     scores: Array = None
     finer: Array = None
     places: Array = None
-    ballots: tuple[Array, ...] = ()
+    ballots: tuple[Array, ...] = ()  # each is (some bags, n_resamples, length)
 
-    def plus(self, scores: Array, finer: Array, marks: Array | None) -> "Tally":
-        def added(total: Array, term: Array) -> Array:
-            return term if total is None else total + term
-
-        return replace(
-            self,
-            n_bags=self.n_bags + 1,
-            scores=added(self.scores, scores),
-            finer=added(self.finer, finer),
-            places=added(self.places, marks) if self.aggregate == "rank" else None,
-            ballots=(*self.ballots, marks) if self.aggregate == "vote" else (),
-        )
+    def plus(self, n_bags: int, scores: Array, finer: Array, marks: Array | None) -> "Tally":
+        """With more bags. The arrays have a row for each of them and each resample, bag by bag."""
+        device, xp = self.device, self.device.xp
+        sums = _added(device, self.scores, scores, n_bags)
+        finer_sums = _added(device, self.finer, finer, n_bags)
+        tally = replace(self, n_bags=self.n_bags + n_bags, scores=sums, finer=finer_sums)
+        if marks is None:
+            return tally
+        by_bag = xp.reshape(marks, (n_bags, sums.shape[0], marks.shape[1]))
+        if self.aggregate == "vote":
+            return replace(tally, ballots=(*self.ballots, by_bag))
+        return replace(tally, places=xp.sum(by_bag, axis=0) + (self.places if self.n_bags else 0))
 
     def subsets(self, sizes: np.ndarray | None) -> Subsets:
         """At `sizes`, (n_resamples, n_sizes); or with None, at the bags' median size."""
@@ -136,10 +137,11 @@ class Tally:
 
     def _election(self, sizes: np.ndarray | None) -> Election:
         device, xp = self.device, self.device.xp
-        length = max(ballot.shape[1] for ballot in self.ballots)
+        length, first = max(some.shape[2] for some in self.ballots), 0
         ballots = device.zeros((self.scores.shape[0], self.n_bags, length), "int64") - 1
-        for bag, ballot in enumerate(self.ballots):
-            ballots[:, bag, : ballot.shape[1]] = ballot
+        for some in self.ballots:
+            bags = slice(first, first + some.shape[0])
+            ballots[:, bags, : some.shape[2]], first = xp.permute_dims(some, (1, 0, 2)), bags.stop
         if sizes is None:
             lengths = device.get(xp.count_nonzero(ballots >= 0, axis=2))
             seats = np.ceil(np.median(lengths, axis=1, keepdims=True))
@@ -152,3 +154,23 @@ class Tally:
     def _mean_scores(self, features: Array) -> np.ndarray:
         sums = self.device.xp.take_along_axis(self.scores, features, axis=1)
         return self.device.get(sums) / self.n_bags
+
+
+def _added(device: Device, total: Array | None, terms: Array, n_bags: int) -> Array:
+    if total is None and n_bags == 1:
+        return terms
+    shape = (terms.shape[0] // n_bags, terms.shape[1])
+    sums = device.zeros(shape) if total is None else device.xp.asarray(total, copy=True)
+    device.launch(_add_in_order, shape[0] * -(-shape[1] // device.span), terms, device.span, sums)
+    return sums
+
+
+@team_kernel
+def _add_in_order(task: int, slot: int, terms: Array, span: int, all_sums: Array) -> None:
+    chunk, b = divmod(task, len(all_sums))
+    lo = chunk * span
+    sums = all_sums[b, lo : lo + span]
+    for row in range(b, len(terms), len(all_sums)):
+        term = terms[row, lo : lo + span]
+        for j in share(len(sums)):
+            sums[j] += term[j]

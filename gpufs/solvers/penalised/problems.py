@@ -66,7 +66,8 @@ def one_against_rest(resamples: Resamples) -> Problems:
     n_drawn = is_drawn.sum(axis=1, keepdims=True)
     is_fitted = is_drawn & ((n_drawn > 2) | (is_drawn.cumsum(axis=1) < n_drawn))
     resample, own_class = np.divmod(np.arange(len(resamples) * n_each), n_each)
-    problems = _drawn(resamples, SQUARED_HINGE).take(resample)
+    problems = _drawn(resamples, SQUARED_HINGE)
+    problems = problems.take(resample) if n_each > 1 else problems
     labels = _of_rows(resamples.outcome.strata, resamples, problems)
     return problems._replace(
         n_outputs=is_fitted[resample, own_class].astype(np.int64),
