@@ -1,15 +1,16 @@
 """Compiles kernels for CUDA, where a team is a thread block."""
 
+import zlib
 from collections.abc import Callable
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numba import cuda
 
-from gpufs.backend import kernels
+from gpufs.backend import cuda_intrinsics, cuda_teams, kernels
 from gpufs.backend.caching import cached
-from gpufs.backend.cuda_teams import VERSION, primitives
 
 MOST_REGISTERS = 128  # for a thread, so that a processor holds 16 warps or more
 
@@ -21,18 +22,18 @@ class CudaCompiler:
 
     def __init__(self, lanes: int, n_warps: int, jit: Callable[..., Any] = cuda.jit) -> None:
         self._jit, self._kernels = jit, dict[kernels.Kernel, Any]()
-        self._target = f"_{n_warps}x{lanes}"
+        sources = (Path(str(part.__file__)).read_bytes() for part in (cuda_intrinsics, cuda_teams))
+        self._target = f"_{n_warps}x{lanes}_{zlib.crc32(b''.join(sources)):x}"  # names the binary
         routine = jit(device=True)
-        self._compiler = kernels.Compiler(
-            lambda function, *cpu_options: routine(function), primitives(routine, lanes, n_warps)
-        )
+        primitives = cuda_teams.primitives(routine, lanes, n_warps)
+        self._compiler = kernels.Compiler(lambda function, *cpu: routine(function), primitives)
 
     def __call__(self, kernel: kernels.Kernel, args: kernels.Arguments) -> Any:
         """The CUDA kernel `(n_tasks, n_slots, args)`, which is cached on disk."""
         if kernel not in self._kernels:
             _load_array_functions()
             loop = _block_per_task if kernel.team else _thread_per_task
-            driver = self._compiler.driver(loop, kernel, args, self._target + VERSION)
+            driver = self._compiler.driver(loop, kernel, args, self._target)
             # Nothing else is linked in, so link-time optimisation would only compile it twice.
             options = {"lto": False, "max_registers": MOST_REGISTERS}
             self._kernels[kernel] = cached(

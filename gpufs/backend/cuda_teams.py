@@ -1,39 +1,20 @@
 """The primitives of `kernels`, for a CUDA thread block of one or more warps."""
 
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import cuda
-from numba.cuda import types
-from numba.cuda.extending import intrinsic
 
 from gpufs.backend import kernels
-
-VERSION = f"_{zlib.crc32(Path(__file__).read_bytes()):x}"  # so that no cached kernel goes stale
-BYTES_PER_WARP = 8  # of shared memory
-SHARED_SPACE = 3  # its number among NVVM's address spaces
+from gpufs.backend.cuda_intrinsics import dealing, shared_cells
 
 
 def primitives(
     routine: Callable[[Any], Any], lanes: int, n_warps: int
 ) -> dict[kernels.Routine, Any]:
     """`routine` compiles a function. `lanes` is a power of two up to 32."""
-    size = lanes * n_warps
-
-    def share(n: int) -> range:
-        return range(np.int64(cuda.threadIdx.x), np.int64(n), size)
-
-    def in_step(n: int) -> range:
-        own = np.int64(cuda.threadIdx.x)
-        return range(own, own + np.int64(n), size)
-
     bodies: dict[kernels.Routine, Any] = {
-        kernels.share: share,
-        kernels.in_step: in_step,
         kernels.leader: _leader,
         kernels.sync: _sync,
         kernels.team_sum: _reduction(routine(_add), np.float64, lanes, n_warps),
@@ -42,25 +23,9 @@ def primitives(
         kernels.team_count: _counting(lanes, n_warps),
         kernels.popcount: _popcount,
     }
-    return {primitive: routine(body) for primitive, body in bodies.items()}
-
-
-@intrinsic
-def _shared_cells(typing_context: Any, cell: Any) -> Any:
-    """The shared memory that the launch supplies, as cells of this value's type.
-
-    numba-cuda links a routine in once for each caller, so its own shared arrays would clash.
-    """
-    pointer = types.CPointer(cell)
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        module, name = builder.module, "gpufs_shared"
-        if name not in module.globals:
-            memory = ir.GlobalVariable(module, ir.ArrayType(ir.IntType(64), 0), name, SHARED_SPACE)
-            memory.linkage, memory.align = "external", BYTES_PER_WARP
-        return builder.addrspacecast(module.globals[name], context.get_value_type(pointer))
-
-    return pointer(cell), build
+    size = lanes * n_warps
+    loops = {kernels.share: dealing(size, False), kernels.in_step: dealing(size, True)}
+    return loops | {primitive: routine(body) for primitive, body in bodies.items()}
 
 
 def _leader() -> bool:
@@ -97,7 +62,7 @@ def _reduction(combine: Any, dtype: Any, lanes: int, n_warps: int) -> Any:
         for step in range(n_rounds):
             result = combine(result, cuda.shfl_xor_sync(everyone, result, 1 << step))
         if n_warps > 1:
-            of_warps = _shared_cells(result)
+            of_warps = shared_cells(result)
             if cuda.threadIdx.x % lanes == 0:
                 of_warps[cuda.threadIdx.x // lanes] = result
             cuda.syncthreads()
@@ -119,7 +84,7 @@ def _counting(lanes: int, n_warps: int) -> Any:
         before = np.int64(cuda.popc(np.uint32(flags & ((1 << lane) - 1))))
         total = np.int64(cuda.popc(flags))
         if n_warps > 1:
-            of_warps = _shared_cells(total)
+            of_warps = shared_cells(total)
             if lane == 0:
                 of_warps[own_warp] = total
             cuda.syncthreads()

@@ -36,6 +36,8 @@ class Device(ABC):
     memory: int  # bytes that one block of work may take
     span: int  # columns in one task, where a resample's columns are shared among tasks
     cached_span: int  # columns that a task goes over again and again before it moves on
+    copies_rows = True  # whether a task gains by copying cells that it reads often side by side
+    product_gain = 0.5  # terms that a matrix product sums while a kernel sums one of a distance
     lanes = 1  # threads in a team
     tile = 16  # rows, and columns, of a distance matrix in one task; a multiple of 4
     note = ""  # what the user should be told of the choice of this device

@@ -32,6 +32,8 @@ class GpuDevice(Device):
     name = "cuda"
     span = 256  # eight columns for each lane
     cached_span = 2**14  # a team pays for every stop with a round of reductions
+    copies_rows = False  # teams that read the table itself share it in their processor's cache
+    product_gain = 4.0
     lanes = 32
     wide_warps = 4  # in a wide team
     block_threads = 64  # threads in a block, where each has a task of its own

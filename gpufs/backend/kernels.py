@@ -243,10 +243,3 @@ def add_scaled(target: Any, factor: float, source: Any, n: int) -> None:
 def fill(target: Any, value: float, n: int) -> None:
     for i in share(n):
         target[i] = value
-
-
-@routine
-def weighted_row(X: Any, rows: Any, weights: Any, i: int) -> tuple[Any, float]:
-    """Row `rows[i]` and its weight. Past the end that is 0, so a loop may take several at once."""
-    place = at(min(i, len(rows) - 1))
-    return X[at(rows[place])], weights[place] if i < len(rows) else 0.0

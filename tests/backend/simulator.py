@@ -8,6 +8,7 @@ starts out poisoned. The simulator has no warp shuffle or ballot, so those are s
 
 import sys
 import threading
+from functools import cache
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class SimulatedGpu(GpuDevice):
     def __init__(self, place=None, memory=None, lanes=4):
         self.memory, self.launched, self._touched = memory or 2**30, set(), {}
         self.lanes = lanes
-        self._compilers = {n: CudaCompiler(lanes, n, _simulator_jit) for n in (1, self.wide_warps)}
+        self._compiler = cache(lambda n_warps: CudaCompiler(lanes, n_warps, _simulator_jit))
 
     def describe(self):
         return "Numba's simulator"
@@ -61,7 +62,7 @@ class SimulatedGpu(GpuDevice):
         self.launched.add(kernel)
         self._touched.clear()
         try:
-            self._compilers[self.n_warps(kernel)](kernel, args[-1])[grid](*args)
+            self._compiler(self.n_warps(kernel))(kernel, args[-1])[grid](*args)
         except Exception as error:
             raise KernelError(f"{kernel.body.__name__}: {error!r}") from error
 
@@ -75,7 +76,8 @@ def install(monkeypatch):
     monkeypatch.setattr(kernel, "BlockManager", Block)
     monkeypatch.setattr(kernelapi.FakeCUDAModule, "shfl_xor_sync", _shuffle, raising=False)
     monkeypatch.setattr(kernelapi.FakeCUDAModule, "ballot_sync", _ballot, raising=False)
-    monkeypatch.setattr(cuda_teams, "_shared_cells", _shared_cells)
+    monkeypatch.setattr(cuda_teams, "shared_cells", _shared_cells)
+    monkeypatch.setattr(cuda_teams, "dealing", _dealing)
 
 
 def _simulator_jit(device=False, **options):
@@ -227,6 +229,14 @@ def _shuffle(module, mask, value, distance):
 
 def _ballot(module, mask, flag):
     return sum(bool(offer) << place for place, offer in enumerate(_offers(mask, flag)[0]))
+
+
+def _dealing(n_lanes, in_step):
+    def deal(n):
+        lane = np.int64(threading.current_thread().threadIdx.x)
+        return range(lane, n + lane * in_step, n_lanes)
+
+    return deal
 
 
 def _shared_cells(cell):

@@ -7,16 +7,19 @@ from numpy.testing import assert_allclose
 from tables import KINDS, random_counts, random_table
 
 from gpufs.backend.cpu import CpuDevice
-from gpufs.selection.relief import relieff
+from gpufs.selection.relief import pair_products, relieff
 from gpufs.selection.relief.distances import distances, roughly
 
 
 def check(monkeypatch, batch, n_neighbors=10):
     scores = []
-    for wide in (1, np.inf):
+    monkeypatch.setattr(pair_products, "FEWEST_RESAMPLES", 1)
+    for wide, product_gain in ((np.inf, 0), (1, 0), (1, np.inf)):
         monkeypatch.setattr(relieff, "WIDE", wide)
+        monkeypatch.setattr(batch.device, "product_gain", product_gain)
         scores.append(relieff.ReliefF(n_neighbors).evaluate(batch).scores)
-    assert_allclose(*scores, rtol=0, atol=1e-13)
+    for rough in scores[1:]:
+        assert_allclose(rough, scores[0], rtol=0, atol=1e-13)
 
 
 @pytest.mark.parametrize("kinds", [KINDS, ["numeric"], ["tied"]])
@@ -49,6 +52,8 @@ def test_any_offset_and_unit(monkeypatch, offset, unit):
         exact, rough = (distances(batch, slice(0, 40), how)[0] for how in (None, bounds))
         assert (np.abs(rough - exact) <= bounds.amount + bounds.share * exact).all()
         assert (rough != exact).any()
+        errors = np.abs(pair_products.distances_by_products(batch, bounds)[0] - exact)
+        assert (errors <= bounds.amount + pair_products.error_share(bounds) * exact).all()
         assert bounds.amount < 1e-5 * exact.mean()  # or every distance would be taken twice
 
 

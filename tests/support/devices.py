@@ -35,6 +35,7 @@ class StrictDevice(Device):
     """array-api-strict's second device, with a GPU's spans. Kernels run on the CPU."""
 
     name, span, cached_span = GpuDevice.name, GpuDevice.span, GpuDevice.cached_span
+    copies_rows, product_gain = GpuDevice.copies_rows, GpuDevice.product_gain
 
     def __init__(self, place=None, memory=None):
         import array_api_strict
@@ -153,6 +154,11 @@ def launch_everything(device="cuda"):
     with mock.patch("gpufs.selection.relief.relieff.WIDE", 1):  # the way of wide tables
         plain = mixed_data(2, 36, 10, 2, kinds=("numeric", "tied"))
         results.append(study(plain, device, k="matched", **small))
+        with mock.patch("gpufs.selection.relief.pair_products.pays", return_value=True):
+            keys = {"selectors": ["relieff"], "classifiers": [], "k": 2}
+            results.append(
+                study(mixed_data(2, 12, 5, 2, kinds=["numeric"]), device, **keys, **small)
+            )
     with mock.patch(
         "gpufs.selection.relief.relieff.pays", return_value=True
     ):  # the way of tall tables

@@ -9,9 +9,12 @@ import numpy as np
 
 from gpufs.backend import Array, Scratch
 from gpufs.backend.kernels import (
+    add_scaled,
     at,
+    fill,
     in_step,
     leader,
+    popcount,
     routine,
     share,
     store,
@@ -32,6 +35,7 @@ POOL = 50  # features that the forward search draws on; a subset of them fits on
 QUEUE = 5  # subsets waiting to be extended
 PATIENCE = 5  # steps without a better subset before the search stops
 IMPROVEMENT = 1e-5  # by which a merit must beat the best so far
+MEMBER = -1.0  # below every merit
 FCBF_MARGIN = 1e-8
 
 
@@ -156,9 +160,9 @@ def _search(
     for i in share(n_pool):
         pairs[i, i] = _single(relevance[pool[i]])
     sync()
-    if cfs and leader():
+    if cfs:
         subset = _forward_search(pairs, n_pool, work.merits[slot], work.subsets[slot])
-        for i in range(n_pool):
+        for i in share(n_pool):
             chosen[pool[i]] = subset >> i & 1 != 0
     sync()
     for place in share(n_relevant):
@@ -204,35 +208,57 @@ def _forward_search(pairs: Array, n_pool: int, merits: Array, subsets: Array) ->
 
     The diagonal of `pairs` holds the correlations with the class; its last row is scratch.
     """
-    links = pairs[POOL]  # each feature's summed correlation with the subset being extended
-    merits[0], subsets[0], n_queued = 0.0, 0, 1
-    best, best_merit, stale = 0, 0.0, 0
+    children = pairs[POOL, :n_pool]
+    store(subsets, 0, 0)
+    best, best_merit, stale, n_queued = 0, 0.0, 0, 1
     while stale < PATIENCE and n_queued:
         parent = subsets[0]
-        n_queued -= 1
-        for place in range(n_queued):
-            merits[place], subsets[place] = merits[place + 1], subsets[place + 1]
-        for i in range(n_pool):
-            links[i] = 0.0
-        relevance, spread = 0.0, 0.0
-        for member in range(n_pool):
-            if parent >> member & 1:
-                relevance += pairs[member, member]
-                spread += 1 + 2 * links[member]
-                for i in range(n_pool):
-                    links[i] += pairs[member, i]
+        _rate_children(pairs, parent, children)
         stale += 1
         for i in range(n_pool):
-            if parent >> i & 1:
-                continue
-            child = parent | 1 << i
-            merit = (relevance + pairs[i, i]) / math.sqrt(spread + 1 + 2 * links[i])
-            if merit - best_merit > IMPROVEMENT:
-                best, best_merit, stale = child, merit, 0
-            place = n_queued  # behind its equals; the entry pushed past the end is dropped
-            while place > 0 and merits[place - 1] < merit:
-                merits[place], subsets[place] = merits[place - 1], subsets[place - 1]
-                place -= 1
-            merits[place], subsets[place] = merit, child
-            n_queued = min(n_queued + 1, QUEUE)
+            if children[i] - best_merit > IMPROVEMENT:
+                best, best_merit, stale = parent | 1 << i, children[i], 0
+        if leader():
+            _replace_first(merits, subsets, n_queued, children)
+        n_queued = min(n_queued - 1 + n_pool - popcount(at(parent)), QUEUE)
+        sync()
     return best
+
+
+@routine
+def _rate_children(pairs: Array, parent: int, children: Array) -> None:
+    """The merit of the subset `parent` with each further feature, and `MEMBER` for its own."""
+    fill(children, 0.0, len(children))  # first each one's summed correlation with the members
+    relevance, spread, members = 0.0, 0.0, parent
+    while members:
+        member = popcount(at(~members & members - 1))
+        relevance, members = relevance + pairs[member, member], members & members - 1
+        add_scaled(children, 1.0, pairs[member], len(children))
+    for i in share(len(children)):
+        spread += 1 + children[i] - pairs[i, i] if parent >> i & 1 else 0.0
+    spread = team_sum(spread)
+    for i in share(len(children)):
+        merit = (relevance + pairs[i, i]) / math.sqrt(spread + 1 + 2 * children[i])
+        children[i] = MEMBER if parent >> i & 1 else merit
+    sync()
+
+
+@routine
+def _replace_first(merits: Array, subsets: Array, n_queued: int, children: Array) -> None:
+    """The queue's first subset leaves it, and its children join, each behind its equals."""
+    parent, n_queued = subsets[0], n_queued - 1
+    for place in range(n_queued):
+        merits[place], subsets[place] = merits[place + 1], subsets[place + 1]
+    bar = MEMBER
+    for i in range(len(children)):
+        if children[i] > bar:
+            place = n_queued  # the entry that is pushed past the end is dropped
+            while place > 0 and merits[at(place - 1)] < children[i]:
+                merits[at(place)], subsets[at(place)] = (
+                    merits[at(place - 1)],
+                    subsets[at(place - 1)],
+                )
+                place -= 1
+            merits[at(place)], subsets[at(place)] = children[i], parent | 1 << i
+            n_queued = min(n_queued + 1, QUEUE)
+            bar = merits[QUEUE - 1] if n_queued == QUEUE else MEMBER

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from gpufs.backend.kernels import kernel
 from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import DISTANCE_TIE
-from gpufs.selection.relief.weighing import Neighbours, Relief, all_distances, count_pairs_once
+from gpufs.selection.relief.distances import distances
+from gpufs.selection.relief.weighing import Neighbours, Relief, count_pairs_once, none_yet
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class MultiSURF(Relief):
     title = "MultiSURF"
 
     def neighbours(self, batch: Batch, queries: slice) -> Neighbours:
-        found = all_distances(batch, queries)
+        found = none_yet(batch.device, distances(batch, queries))
         n_tasks = batch.n_resamples * found.pulls.shape[1]
         batch.device.launch(_within_radius, n_tasks, batch.drawn, queries.start, found)
         count_pairs_once(batch.device, found, queries.start)

@@ -8,9 +8,10 @@ from gpufs.backend.kernels import at, kernel, routine
 from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import DISTANCE_TIE, Table
 from gpufs.parameters import check_whole
-from gpufs.selection.relief.distances import Lists, listed_distances, roughly
+from gpufs.selection.relief import pair_products
+from gpufs.selection.relief.distances import Lists, distances, listed_distances, roughly
 from gpufs.selection.relief.shortlist import TALL, pays, rounded_columns, shortlist
-from gpufs.selection.relief.weighing import Neighbours, Relief, all_distances, count_pairs_once
+from gpufs.selection.relief.weighing import Neighbours, Relief, count_pairs_once, none_yet
 
 WIDE = 500  # plain columns from which it pays to take most distances in float32
 
@@ -36,7 +37,7 @@ class ReliefF(Relief):
         elif _is_wide(batch.table):
             found = _decisive_distances(batch, queries, n_neighbors)
         else:
-            found = all_distances(batch, queries)
+            found = none_yet(batch.device, distances(batch, queries))
         n_tasks, nearest = batch.n_resamples * found.pulls.shape[1], Scratch((n_neighbors,))
         drawn, sizes, first = batch.drawn, batch.class_sizes, queries.start
         batch.device.launch(_find_neighbours, n_tasks, drawn, sizes, first, listed, found, nearest)
@@ -52,9 +53,14 @@ def _is_wide(table: Table) -> bool:
 
 
 def _decisive_distances(batch: Batch, queries: slice, n_neighbors: int) -> Neighbours:
-    """`all_distances`, exact wherever rounding could change a neighbour and rough elsewhere."""
+    """The distances, exact wherever rounding could change a neighbour and rough elsewhere."""
     rough = batch.shared(roughly)
-    found = all_distances(batch, queries, rough)
+    if queries == slice(0, batch.most_rows) and pair_products.pays(batch):
+        pulls = pair_products.distances_by_products(batch, rough)
+        rough = rough._replace(share=pair_products.error_share(rough))
+    else:
+        pulls = distances(batch, queries, rough)
+    found = none_yet(batch.device, pulls)
     n_tasks, nearest = batch.n_resamples * found.pulls.shape[1], Scratch((n_neighbors,))
     batch.device.launch(
         _list_doubts, n_tasks, batch.drawn, queries.start, rough.amount, rough.share, found, nearest
@@ -75,13 +81,13 @@ def _list_doubts(
     scratch: Array,
 ) -> None:
     """One query's rows that are within error of a class's last neighbour, unless that is alone."""
-    distances, lists, lengths = out
+    all_values, lists, lengths = out
     weights, starts = drawn.weights, drawn.starts
-    b, q = divmod(task, distances.shape[1])
+    b, q = divmod(task, all_values.shape[1])
     query, n_rows = first_query + q, starts[b, starts.shape[1] - 1]
     if query >= n_rows:
         return
-    values, places, found = distances[b, q], lists[b, q], 0
+    values, places, found = all_values[b, q], lists[b, q], 0
     for i in range(n_rows):
         places[i] = i
     for c in range(starts.shape[1] - 1):

@@ -4,21 +4,20 @@ from abc import abstractmethod
 from typing import NamedTuple
 
 from gpufs.backend import Array, Device, Scratch
-from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel, weighted_row
+from gpufs.backend.kernels import at, fill, kernel, routine, share, team_kernel
 from gpufs.core.batch import Batch, Drawn
 from gpufs.core.table import Table
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.method import Evaluation, Method
 from gpufs.selection.relief.distances import (
-    Rough,
     Scaled,
     difference,
-    distances,
     scaled_blocks,
 )
 
 NOISE = 1e-14  # scores lie in [-1, 1]; one nearer to 0 than this is rounding error
 BYTES_PER_PAIR = 12
+SPAN = 128  # columns that are weighed together
 PADDING = 8  # between rows of scratch, so that they do not compete for one place in the cache
 
 
@@ -28,9 +27,13 @@ class Neighbours(NamedTuple):
     n_found: Array  # (n_resamples, queries) int64
 
 
-def all_distances(batch: Batch, queries: slice, rough: Rough | None = None) -> Neighbours:
-    """None found yet, with the distances to all rows in `pulls`."""
-    pulls, device = distances(batch, queries, rough), batch.device
+class Workspace(NamedTuple):
+    sums: Array  # (span,)
+    copy: Array  # (n_samples, span + PADDING) of the plain cells, or without rows if none is made
+
+
+def none_yet(device: Device, pulls: Array) -> Neighbours:
+    """No neighbours, with the distances to all rows standing in for the pulls."""
     return Neighbours(
         pulls, device.empty(pulls.shape, "int32"), device.zeros(pulls.shape[:2], "int64")
     )
@@ -69,13 +72,14 @@ class Relief(Method):
         """What these queries add to the scores, with the columns grouped by kind."""
         device, found = batch.device, self.neighbours(batch, queries)
         drawn, first = batch.drawn, queries.start
-        device.launch(_drop_zeros, batch.n_resamples * found.pulls.shape[1], found)
+        device.launch(_drop_zeros, batch.n_resamples * found.pulls.shape[1], drawn.rows, found)
 
         def of_block(block: Table, columns: Scaled) -> Array:
             scores, span = device.empty((batch.n_resamples, block.n_features)), _span(block)
             n_tasks = batch.n_resamples * -(-block.n_features // span)
-            scratch = Scratch((batch.most_rows + 1, span + PADDING))
-            device.launch(_weigh_features, n_tasks, columns, drawn, first, found, scores, scratch)
+            n_copied = block.n_samples if device.copies_rows else 0
+            work = Workspace(Scratch((span,)), Scratch((n_copied, span + PADDING)))
+            device.launch(_weigh_features, n_tasks, columns, drawn, first, found, scores, work)
             return scores
 
         by_block = ((block, [of_block(block, columns)]) for block, columns in scaled_blocks(batch))
@@ -85,7 +89,7 @@ class Relief(Method):
 
 def _span(table: Table) -> int:
     """Columns that are weighed together, in whole vectors."""
-    return min(table.device.span // 4, -(-table.n_features // 8) * 8)
+    return min(SPAN, -(-table.n_features // 8) * 8)
 
 
 def count_pairs_once(device: Device, found: Neighbours, first_query: int) -> None:
@@ -104,13 +108,14 @@ def _merge(task: int, slot: int, first_query: int, all_pulls: Array, n_found: Ar
 
 
 @kernel
-def _drop_zeros(task: int, slot: int, found: Neighbours) -> None:
+def _drop_zeros(task: int, slot: int, rows: Array, found: Neighbours) -> None:
+    """The places that are left become rows of the table."""
     all_pulls, all_places, n_found = found
     b, q = divmod(task, all_pulls.shape[1])
     pulls, places, kept = all_pulls[b, q], all_places[b, q], 0
     for i in range(n_found[b, q]):
         pull = pulls[i]
-        pulls[at(kept)], places[at(kept)] = pull, places[i]
+        pulls[at(kept)], places[at(kept)] = pull, rows[b, at(places[i])]
         kept += 1 if pull != 0 else 0
     n_found[b, q] = kept
 
@@ -124,55 +129,65 @@ def _weigh_features(
     first_query: int,
     found: Neighbours,
     scores: Array,
-    scratch: Array,
+    work: Workspace,
 ) -> None:
-    """Sum the weighted differences of every query and neighbour over one chunk of columns.
-
-    Its plain cells are read many times, so they are first copied side by side.
-    """
+    """Sum the weighted differences of every query and neighbour over one chunk of columns."""
     X, n_plain, n_numeric, scales, bases = columns
     pulls, neighbours, n_found = found
     all_rows, starts = drawn.rows, drawn.starts
-    n_resamples, span = all_rows.shape[0], scratch.shape[2] - PADDING
+    n_resamples, span = all_rows.shape[0], work.sums.shape[1]
     b, lo = task % n_resamples, task // n_resamples * span
     hi = min(lo + span, X.shape[1])
     mid = min(max(n_plain, lo), hi)
-    rows, cells, sums = all_rows[b], scratch[slot], scratch[slot, all_rows.shape[1]]
-    if mid > lo:
-        for i in range(starts[b, starts.shape[1] - 1]):
-            source, target = X[rows[i], lo:mid], cells[i]
+    rows, sums = all_rows[b, : starts[b, starts.shape[1] - 1]], work.sums[slot]
+    cells, first = X, lo
+    if mid > lo and work.copy.shape[1]:
+        cells, first = work.copy[slot], 0
+        for i in range(len(rows)):
+            source, target = X[rows[i], lo:mid], cells[rows[i]]
             for j in share(mid - lo):
                 target[j] = source[j]
-        _weigh_plain(cells, mid - lo, first_query, found, b, sums)
+    queries = rows[first_query : first_query + pulls.shape[1]]
+    if mid > lo:
+        _weigh_plain(cells, first, mid - lo, queries, found, b, sums)
     scale, out = scales[b, lo:mid], scores[b, lo:mid]
     for j in share(mid - lo):
         out[j] = sums[j] * scale[j]
     other, scale, base = scores[b, mid:hi], scales[b, mid:hi], bases[b, mid:hi]
     fill(other, 0.0, hi - mid)
-    for q in range(pulls.shape[1] if hi > mid else 0):
-        x = X[rows[first_query + q], mid:hi]
+    for q in range(len(queries) if hi > mid else 0):
+        x = X[queries[q], mid:hi]
         for i in range(n_found[b, q]):
-            y, w = X[rows[neighbours[b, q, i]], mid:hi], pulls[b, q, i]
+            y, w = X[neighbours[b, q, i], mid:hi], pulls[b, q, i]
             for j in share(hi - mid):
                 other[j] += w * difference(x[j], y[j], scale[j], base[j], j >= n_numeric - mid)
 
 
 @routine
 def _weigh_plain(
-    cells: Array, width: int, first_query: int, found: Neighbours, b: int, sums: Array
+    cells: Array, first: int, width: int, queries: Array, found: Neighbours, b: int, sums: Array
 ) -> None:
+    """Of `width` columns from the `first`."""
     pulls, neighbours, n_found = found.pulls[b], found.places[b], found.n_found[b]
     fill(sums, 0.0, width)
-    for q in range(len(n_found)):
-        x, near, pull = cells[first_query + q], neighbours[q, : n_found[q]], pulls[q]
-        for i in range(0, len(near), 6):  # six a pass, which still fit the registers
-            y0, w0 = weighted_row(cells, near, pull, i)
-            y1, w1 = weighted_row(cells, near, pull, i + 1)
-            y2, w2 = weighted_row(cells, near, pull, i + 2)
-            y3, w3 = weighted_row(cells, near, pull, i + 3)
-            y4, w4 = weighted_row(cells, near, pull, i + 4)
-            y5, w5 = weighted_row(cells, near, pull, i + 5)
-            for j in share(width):
+    for q in range(len(queries)):
+        x, near, pull, n = cells[at(queries[q])], neighbours[q], pulls[q], n_found[q]
+        for i in range(0, n, 6):  # six a pass, which still fit the registers
+            y0, w0 = _neighbour(cells, near, pull, i, n)
+            y1, w1 = _neighbour(cells, near, pull, i + 1, n)
+            y2, w2 = _neighbour(cells, near, pull, i + 2, n)
+            y3, w3 = _neighbour(cells, near, pull, i + 3, n)
+            y4, w4 = _neighbour(cells, near, pull, i + 4, n)
+            y5, w5 = _neighbour(cells, near, pull, i + 5, n)
+            for own in share(width):
+                j = at(first + own)
                 v = x[j]
                 three = w0 * abs(v - y0[j]) + w1 * abs(v - y1[j]) + w2 * abs(v - y2[j])
-                sums[j] += three + w3 * abs(v - y3[j]) + w4 * abs(v - y4[j]) + w5 * abs(v - y5[j])
+                sums[own] += three + w3 * abs(v - y3[j]) + w4 * abs(v - y4[j]) + w5 * abs(v - y5[j])
+
+
+@routine
+def _neighbour(cells: Array, rows: Array, pulls: Array, i: int, n: int) -> tuple[Array, float]:
+    """Its cells and its pull. Past the last of the `n`, that is 0."""
+    place = at(min(i, n - 1))
+    return cells[at(rows[place])], pulls[place] if i < n else 0.0
