@@ -16,6 +16,7 @@ from gpufs.core.batch import Batch
 from gpufs.core.resamples import Resamples
 from gpufs.core.table import Table
 from gpufs.selection import METHODS
+from gpufs.selection.ordering import best_first
 from gpufs.selection.relief.distances import distances
 from gpufs.selection.score_test import score_tests
 from gpufs.selectors.filters import MethodSelector
@@ -68,7 +69,7 @@ def test_every_outcome_with_and_without_covariates(gpu, kind, adjusted):
         for device in (gpu, get_device("cpu"))
     ]
     assert_allclose(*map(score_tests, batches), rtol=1e-8, atol=1e-10)
-    for name in ("stable", "moderated_f", "variance"):
+    for name in ("stable", "moderated_f", "variance", "elastic_net"):
         if isinstance(outcome, METHODS[name].outcomes):
             actual, expected = map(METHODS[name]().scores, batches)
             assert_scores(name, gpu.get(actual), expected)
@@ -128,6 +129,21 @@ def test_relieff_finds_the_same_neighbours_around_a_power_of_two(gpu, n_samples)
     X, y, categorical = random_table(3, n_samples, 9, n_classes=3, kinds=("numeric", "tied"))
     scores = gpufs.ReliefF(k=3).fit(gpu.put(X), y).scores_
     assert_scores("relieff", scores, slow.relieff(X, y, categorical))
+
+
+@pytest.mark.parametrize("n_resamples", [3, 64])
+def test_relieff_on_a_wide_table(gpu, n_resamples):
+    """Many resamples share a matrix product, and few go through a kernel."""
+    X, y, _ = random_table(0, 24, 600, kinds=("numeric", "tied"))
+    counts = random_counts(0, y, n_resamples)
+    assert_same_on_resamples(gpu, "relieff", gpufs.ReliefF(k=5), X, y, counts)
+
+
+@pytest.mark.parametrize("depth", [1, 100, 300, 900])
+def test_the_best_features_come_in_order_among_ties(gpu, depth):
+    scores, finer = np.random.default_rng(0).integers(-2, 9, (2, 3, 1000)).astype(float)
+    order = best_first(gpu, gpu.put(scores), gpu.put(finer), depth)
+    assert_array_equal(gpu.get(order), np.lexsort((-finer, -scores), axis=1)[:, :depth])
 
 
 def test_relieff_on_a_tall_table(gpu):

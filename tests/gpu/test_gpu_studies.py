@@ -152,6 +152,19 @@ def test_a_signature_is_the_same_on_both_devices(gpu):
         pd.testing.assert_frame_equal(results.tables[name], table, rtol=1e-8)
 
 
+@pytest.mark.parametrize("kind", [Numbers, Survival])
+def test_the_default_signature_of_numbers_or_times_is_the_same_on_both_devices(gpu, kind):
+    data = with_outcome(kind, mixed_data(n_samples=36, n_features=12, kinds=("numeric",)))
+    data = replace(data, covariates=pd.DataFrame({"age": np.arange(36.0) % 7}))
+    keys = {"k": [2, 5], "folds": 3, "repeats": 1, "permutations": 3}
+    results, expected = (gpufs.find_signature(data, device=on, **keys) for on in ("cuda", "cpu"))
+    assert results.run["device"] == "cuda"
+    for name in ("signature", "predictions"):
+        pd.testing.assert_frame_equal(results.tables[name], expected.tables[name], rtol=1e-6)
+    gains = [own.summary["added_value"]["gain"] for own in (results, expected)]
+    assert_allclose(*gains, atol=1e-6)
+
+
 def test_covariates_and_batches_give_the_same_signature_on_both_devices(gpu):
     age = np.random.default_rng(0).normal(60, 8, 40)
     age[3] = np.nan

@@ -42,8 +42,11 @@ def bit_sets(batch: Batch, bins: Bins) -> BitSets:
     first_bit = 64 + np.pad(np.cumsum(batch.resamples.counts, axis=1), ((0, 0), (1, 0)))
     offsets = device.put(first_bit, "int64")
     for columns in table.sorted_blocks():
-        n_tasks = batch.n_resamples * columns.entries.shape[0]
-        device.launch(_fill_sets, n_tasks, columns, bins.cuts, offsets, sets)
+        # Most columns have no cut, and their lanes would wait for the others.
+        has_cuts = bins.n_bins[:, columns.first : columns.first + columns.entries.shape[0]] > 0
+        [cells] = xp.nonzero(xp.reshape(has_cuts, (-1,)))
+        if cells.shape[0]:
+            device.launch(_fill_sets, cells.shape[0], cells, columns, bins.cuts, offsets, sets)
     return sets
 
 
@@ -69,14 +72,18 @@ def _set_bits(words: Array, bit: int, stop: int) -> None:
 
 @kernel
 def _fill_sets(
-    task: int, slot: int, columns: SortedColumns, all_cuts: Array, first_bit: Array, out: BitSets
+    task: int,
+    slot: int,
+    cells: Array,
+    columns: SortedColumns,
+    all_cuts: Array,
+    first_bit: Array,
+    out: BitSets,
 ) -> None:
     """One column of one resample. Its longest set is what the others leave."""
-    b, column = at(task) // at(len(columns.entries)), at(task) % at(len(columns.entries))
+    b, column = divmod(at(cells[task]), at(len(columns.entries)))
     j = at(columns.first) + column
-    bits, first, n_bins, entropy, f = out
-    if n_bins[b, j] == 0:
-        return
+    bits, first, _, entropy, f = out
     entries, end = columns.entries[column], columns.n_present[column]
     cuts, offsets = all_cuts[b, j], first_bit[b]
     sets, n_draws = bits[b, first[b, j] : first[b, j + at(1)]], offsets[len(entries)] - 64
