@@ -26,6 +26,7 @@ class Method(ABC):
     chooses_size: ClassVar[bool] = False
     always_arranged: ClassVar[bool] = False  # in comparisons too, as any method is in a signature
     serves_each_class: ClassVar[bool] = False  # of itself, so the classes need take no turns
+    is_slow: ClassVar[bool] = False  # a signature's shuffles then go without it, if they can
     outcomes: ClassVar[tuple[type[Outcome], ...]] = (Classes,)  # the kinds that it takes
 
     @abstractmethod

@@ -104,6 +104,7 @@ def methods_of(summary: Summary, account: Account) -> tuple[str, list[str]]:
             f"The best candidate's cross-validated score{averaged} was tested against "
             f"{every}{counted(n_permutations, 'permutation')} of the {shuffled}{within}"
             f"{within_folds}, each analysed alike{cite('permutation')}. "
+            f"{omitted_in_words(data, titles)}"
             f"Each listed feature's {statistic} was compared with those of all features under "
             f"as many permutations, and q values were adjusted over all features{cite('fdr')}, "
             "with p = 1 for those not listed."
@@ -126,6 +127,12 @@ def rule_in_words(data: Description, cite: Callable[[str], str] = lambda topic: 
         "The best was kept, after a handicap of half a standard error for each doubling of the "
         f"size from {USUAL_SIZE}, and a quarter for each halving"
     )
+
+
+def omitted_in_words(data: Description, titles: dict[str, str]) -> str:
+    """A sentence and a space on the selectors that the permutation test omits, or ""."""
+    names = " and ".join(titles[name] for name in data.untested)
+    return f"{names} took no part in that test, on the real outcome or the shuffles. " * bool(names)
 
 
 def _blend(data: Description, cite: Callable[[str], str]) -> str:

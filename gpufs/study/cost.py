@@ -36,7 +36,7 @@ def piece_cost(plan: Plan, piece: Piece) -> float:
         models = list(settings.models.values())
         cost = fold_cost(plan, len(settings.protocols) * models)
         if plan.null_model and plan.has_fold_tables and not piece.repeat:
-            cost += fold_cost(plan, [plan.null_model])
+            cost += fold_cost(plan.for_test, [plan.null_model])
         return plan.n_folds * cost
-    cost = fold_cost(plan, [plan.null_model] if plan.null_model else [])
+    cost = fold_cost(plan.for_test, [plan.null_model] if plan.null_model else [])
     return plan.n_folds * (cost - steps_cost(plan) if plan.shared_folds else cost)

@@ -48,6 +48,7 @@ class Description:
     n_units: int = 0
     shuffled_within_folds: bool = False
     tests_every_repeat: bool = False  # or else the test takes only the first
+    untested: list[str] = field(default_factory=list)  # the selectors that the test omits
     near_duplicates: list[list[str]] = field(default_factory=list)
 
     @classmethod
@@ -81,6 +82,7 @@ class Description:
             n_permutations=len(plan.fold_permutations),
             shuffled_within_folds=bool(plan.shared_folds and plan.shared_folds.hold_shuffles),
             tests_every_repeat=not (plan.has_fold_tables or plan.fold_permutations.is_exact),
+            untested=plan.untested,
             near_duplicates=near_duplicates,
         )
 

@@ -53,7 +53,7 @@ class FoldDetail:
 
 @dataclass(frozen=True)
 class PieceResult:
-    """Its own arrays are (n_cells,)."""
+    """Its own arrays are (n_cells,), with NaN for the cells that a permutation test omits."""
 
     piece: Piece
     jaccard: np.ndarray
@@ -95,10 +95,16 @@ def _as_test(work: Work, pieces: Sequence[Piece]) -> list[PieceResult]:
     metrics: list[Metric] = [criterion_of(plan.outcome)]
     if plan.samples.blocks is not None and plan.exchanges.n_distinct > 1:
         metrics.append(within_blocks(plan.samples.blocks, plan.outcome))
-    found = cross_validate(work.for_test, folds, models, metrics)
-    jaccard, nogueira = agreement(work, found.subsets)
+    found = cross_validate(replace(work.for_test, plan=plan.for_test), folds, models, metrics)
+
+    def in_all_cells(values: np.ndarray) -> np.ndarray:
+        spread = np.full((len(pieces), len(plan.cells)), np.nan)
+        spread[:, plan.is_tested] = values
+        return spread
+
+    jaccard, nogueira = map(in_all_cells, agreement(work, found.subsets))
     scores = [
-        metric.score(credit.in_sets(plan.n_folds))
+        in_all_cells(metric.score(credit.in_sets(plan.n_folds)))
         for metric, credit in zip(metrics, found.credits, strict=bool(models))
     ]
     return [
@@ -163,7 +169,8 @@ def _null_models_scores(work: Work, credits: Sequence[Credit]) -> np.ndarray | N
     credit = credits[metrics_of(plan.outcome).index(criterion)]
     scores = criterion.score(credit.in_sets(plan.n_folds))
     by_model = scores.reshape(len(scores), len(models), -1)
-    return by_model[:, [model is plan.null_model for model in models].index(True)]
+    place = [model is plan.null_model for model in models].index(True)
+    return np.where(plan.is_tested, by_model[:, place], np.nan)
 
 
 def _sizes(work: Work, in_folds: Sequence[Subsets]) -> np.ndarray:

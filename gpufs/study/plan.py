@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -174,6 +174,30 @@ class Plan:
     def cells(self) -> list[Cell]:
         sizes = [len(variant.k) for variant in self.variants]
         return [Cell(variant, size) for variant, n in enumerate(sizes) for size in range(n)]
+
+    @cached_property
+    def untested(self) -> list[str]:
+        """The slow selectors, which a signature's permutation test omits if it has any other.
+
+        It does so for the real outcome too, and so stays exact.
+        """
+        methods = self.settings.methods
+        slow = [name for name, method in methods.items() if method.is_slow]
+        return slow if self.settings.signature and len(slow) < len(methods) else []
+
+    @cached_property
+    def is_tested(self) -> np.ndarray:
+        """(n_cells,): which are those of `for_test`."""
+        selectors = [self.variants[cell.variant].selector for cell in self.cells]
+        return np.array([name not in self.untested for name in selectors])
+
+    @cached_property
+    def for_test(self) -> "Plan":
+        """With the selectors of the permutation test."""
+        if not self.untested:
+            return self
+        methods = {n: own for n, own in self.settings.methods.items() if n not in self.untested}
+        return replace(self, settings=replace(self.settings, methods=methods))
 
     @cached_property
     def n_bags(self) -> int:

@@ -35,6 +35,7 @@ class ElasticNet(Method):
 
     title = "Elastic net"
     outcomes = (Classes, Numbers, Survival)
+    is_slow = True
     l1_ratio: float = 0.5
 
     def __post_init__(self) -> None:
