@@ -178,6 +178,10 @@ class Criterion(Metric):
     ) -> tuple[float, float]:
         """At 95%, for `score_of(predictions)`."""
 
+    def shortfall(self, predictions: Predictions, groups: np.ndarray | None = None) -> float:
+        """How much the final model may outscore the folds' ones, beyond what `margin` allows."""
+        return 0.0
+
     def gain(
         self, predictions: Predictions, baseline: Predictions, groups: np.ndarray | None = None
     ) -> Gain:

@@ -7,6 +7,8 @@ import numpy as np
 from gpufs.core.outcome import Outcome
 from gpufs.metrics.metric import Credit, Criterion, Metric, Predictions
 
+N_LEARNED = 30  # weights' worth, in choosing a list and fitting it
+
 
 class R2(Criterion):
     """1 less the squared errors over the squares about the mean of all the samples.
@@ -39,13 +41,23 @@ class R2(Criterion):
         """Each end is on the scale that makes it the wider.
 
         Below, that is the logarithm of the unexplained share, as a few large errors may be unseen.
-        Above, it is R² itself, as the folds' models had fewer rows than the final one.
+        Above, it is R² itself, with the `shortfall` added.
         """
         score = self.score_of(predictions)
         if score == 1:
             return 1.0, 1.0
         margin = self.margin(predictions, self.influence(predictions), groups)
-        return float(1 - (1 - score) * np.exp(margin / (1 - score))), min(score + margin, 1.0)
+        high = score + margin + self.shortfall(predictions, groups)
+        return float(1 - (1 - score) * np.exp(margin / (1 - score))), min(high, 1.0)
+
+    def shortfall(self, predictions: Predictions, groups: np.ndarray | None = None) -> float:
+        """Learning d weights from n units adds d / n to the errors, and a fold has fewer units."""
+        if len(predictions.real) == 1:
+            return 0.0
+        held_out = predictions.real.sum(axis=1).mean() / len(predictions.outcome)
+        n_units = predictions.units(groups).max() + 1
+        excess = N_LEARNED / (n_units * (1 - held_out)) - N_LEARNED / n_units
+        return float((1 - self.score_of(predictions)) * min(excess, 1.0))
 
 
 class RMSE(Metric):

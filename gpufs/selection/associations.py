@@ -8,7 +8,7 @@ from gpufs.backend import Array
 from gpufs.core.batch import Batch
 from gpufs.core.outcome import Classes
 from gpufs.selection.moments import moments, sums_of_squares
-from gpufs.selection.null_models import as_target, linear_model
+from gpufs.selection.null_models import NullModel, as_target, linear_model
 from gpufs.selection.products import EXHAUSTED, score_statistics
 
 
@@ -22,6 +22,11 @@ class Association(NamedTuple):
     n_tested: Array  # and those of the outcome among them
 
 
+def target_model(batch: Batch) -> NullModel:
+    """Of a numeric target, or of martingale residuals, on any covariates."""
+    return linear_model(batch.resamples, as_target(batch.resamples))
+
+
 def association(batch: Batch) -> Association:
     """On the classes. Or, beside any covariates, on a numeric target or martingale residuals."""
     table, resamples, device, xp = batch.table, batch.resamples, batch.device, batch.device.xp
@@ -31,7 +36,7 @@ def association(batch: Batch) -> Association:
         n_fitted = np.count_nonzero(resamples.class_sizes, axis=1)
         n_tested = np.maximum(n_fitted - 1, 1)
     else:
-        null = linear_model(resamples, as_target(resamples))
+        null = batch.shared(target_model)
         found = score_statistics(batch, null)
         explained = xp.where(found.statistic > 0.0, found.score * found.score, 0.0)
         left = found.variance - explained

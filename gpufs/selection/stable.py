@@ -12,11 +12,11 @@ from gpufs.backend.kernels import share, team_kernel
 from gpufs.core.batch import Batch
 from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.table import Table
-from gpufs.selection.associations import association
+from gpufs.selection.associations import association, target_model
 from gpufs.selection.fisher import fisher_scores
 from gpufs.selection.kruskal_wallis import RankShares, rank_correlations, rank_shares
 from gpufs.selection.method import Evaluation, Method
-from gpufs.selection.null_models import as_ranks, as_target, linear_model
+from gpufs.selection.null_models import as_ranks, linear_model
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,11 @@ def _of_ranks(batch: Batch) -> RankShares:
     resamples = batch.resamples
     if isinstance(resamples.outcome, Classes):
         return batch.shared(rank_shares)
-    target = as_ranks if isinstance(resamples.outcome, Numbers) else as_target
-    return rank_correlations(batch, linear_model(resamples, target(resamples)).residuals[:, 0, 0])
+    if isinstance(resamples.outcome, Numbers):
+        null = linear_model(resamples, as_ranks(resamples))
+    else:
+        null = batch.shared(target_model)
+    return rank_correlations(batch, null.residuals[:, 0, 0])
 
 
 def _median_of_positive(device: Device, values: Array) -> Array:

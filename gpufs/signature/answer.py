@@ -52,6 +52,11 @@ class Summary:
     methods: str = ""
     citations: tuple[str, ...] = ()
 
+    @property
+    def outcome_word(self) -> str:
+        """What sentences call one sample's outcome."""
+        return "label" if self.classes else "outcome"
+
     def as_json(self) -> dict[str, Any]:
         """Without the keys of other kinds of outcome."""
         content: dict[str, Any] = asdict(self) | {"citations": list(self.citations)}

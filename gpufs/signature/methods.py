@@ -96,14 +96,13 @@ def methods_of(summary: Summary, account: Account) -> tuple[str, list[str]]:
         statistic = "score test on its ranks"
         if summary.classes:
             statistic = f"Kruskal-Wallis statistic{cite('statistic')}"
-        shuffled = "labels" if summary.classes else "outcome"
         has_mean = data.tests_every_repeat and settings.repeats > 1
         averaged = ", as a mean over the repeats," * has_mean
         within_folds = ", which for this test stayed within the folds" * data.shuffled_within_folds
         parts.append(
             f"The best candidate's cross-validated score{averaged} was tested against "
-            f"{every}{counted(n_permutations, 'permutation')} of the {shuffled}{within}"
-            f"{within_folds}, each analysed alike{cite('permutation')}. "
+            f"{every}{counted(n_permutations, 'permutation')} of the {summary.outcome_word}s"
+            f"{within}{within_folds}, each analysed alike{cite('permutation')}. "
             f"{omitted_in_words(data, titles)}"
             f"Each listed feature's {statistic} was compared with those of all features under "
             f"as many permutations, and q values were adjusted over all features{cite('fdr')}, "
@@ -124,8 +123,8 @@ def rule_in_words(data: Description, cite: Callable[[str], str] = lambda topic: 
             f"{cite('one standard error')}, from the steadier selector among equals"
         )
     return (
-        "The best was kept, after a handicap of half a standard error for each doubling of the "
-        f"size from {USUAL_SIZE}, and a quarter for each halving"
+        f"The best selector and size were kept, with a leaning toward {USUAL_SIZE} features: each "
+        "doubling of that had to gain half a standard error, and each halving a quarter"
     )
 
 

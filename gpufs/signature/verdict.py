@@ -22,7 +22,7 @@ def with_words(summary: Summary, account: Account) -> Summary:
 def _verdict(summary: Summary, account: Account) -> str:
     """It follows p alone."""
     p, fixed = summary.p_value, account.data.held_fixed
-    label = "label" if summary.classes else "outcome"
+    label = summary.outcome_word
     n_permutations, ways = account.settings.permutations, summary.n_labellings
     if ways < FEWEST_LABELLINGS:
         reason = f"there are too few independent samples. The {label}s"

@@ -120,6 +120,15 @@ def test_repeats_and_copies_in_a_group_narrow_no_interval(kind):
     assert criterion.gain(once[0], once[0]) == (0, 0, 0)
 
 
+def test_the_upper_end_of_r2_allows_for_the_rows_that_the_folds_lack():
+    outcome, values, _ = two_models(Numbers, 0, 120)
+    r2, folds = METRICS["r2"], in_test_folds(outcome, values, np.arange(120) % 5)
+    score, margin = r2.score_of(folds), r2.margin(folds, r2.influence(folds), None)
+    shortfall = (1 - score) * (30 / 96 - 30 / 120)
+    assert r2.interval_of(folds)[1] == pytest.approx(score + margin + shortfall)
+    assert r2.shortfall(Predictions.of_one_model(outcome, values)) == 0
+
+
 def test_the_model_variance_is_that_of_the_folds_true_scores():
     rng, r2 = np.random.default_rng(0), METRICS["r2"]
     target, repeats, true_scores = rng.normal(size=4000), [], []

@@ -26,7 +26,7 @@ every_kind = pytest.mark.parametrize("kind", ["classes", "number", "survival"])
 new_kinds = pytest.mark.parametrize("kind", ["number", "survival"])
 
 
-def cohort(kind, effect=0.7, seed=0, n_samples=200, of_age=0.0):
+def cohort(kind, effect=0.7, seed=0, n_samples=400, of_age=0.0):
     """The first five features raise the outcome, and the last twenty echo the age."""
     rng = np.random.default_rng(seed)
     X, age = rng.normal(size=(n_samples, 60)), rng.normal(size=n_samples)
@@ -45,7 +45,7 @@ def cohort(kind, effect=0.7, seed=0, n_samples=200, of_age=0.0):
 
 @cache
 def signature(kind, effect=0.7, of_age=0.0):
-    other = cohort(kind, effect, seed=1, n_samples=400, of_age=of_age)
+    other = cohort(kind, effect, seed=1, n_samples=1000, of_age=of_age)
     return gpufs.find_signature(cohort(kind, effect, of_age=of_age), validate=other, **QUICK)
 
 
@@ -113,6 +113,22 @@ def test_features_that_add_to_a_covariate_gain(kind):
         assert summary["interval"][0] < summary["validation"]["score"] < summary["interval"][1]
 
 
+def test_the_permutation_test_omits_a_slow_selector_unless_it_is_alone():
+    data, keys = cohort("number", effect=0.1, n_samples=60), QUICK | {"permutations": 19}
+    quick, both, slow = (
+        gpufs.find_signature(data, **keys | {"selectors": selectors})
+        for selectors in (["score_test"], ["elastic_net", "score_test"], ["elastic_net"])
+    )
+    tested = both.repeats.dropna(subset="r2")
+    assert set(tested["selector"]) == {"score_test"}
+    assert_allclose(tested["r2"], quick.repeats["r2"])
+    assert both.summary["p_value"] == quick.summary["p_value"]
+    assert set(both.accuracy["selector"]) == {"elastic_net", "score_test"}
+    assert "Elastic net took no part" in both.summary["methods"]
+    assert slow.repeats["r2"].notna().all()
+    assert "took no part" not in slow.summary["methods"]
+
+
 @new_kinds
 def test_a_held_out_samples_outcome_changes_none_of_its_predictions(kind):
     data = cohort(kind, of_age=1.0)
@@ -130,7 +146,7 @@ def test_a_held_out_samples_outcome_changes_none_of_its_predictions(kind):
 @new_kinds
 @pytest.mark.parametrize("of_age", [0.0, 1.5])
 def test_results_and_model_are_saved_whole(kind, of_age, tmp_path):
-    found, new = signature(kind, of_age=of_age), cohort(kind, seed=1, n_samples=400, of_age=of_age)
+    found, new = signature(kind, of_age=of_age), cohort(kind, seed=1, n_samples=1000, of_age=of_age)
     opened = gpufs.load_results(found.save(tmp_path))
     assert opened.summary == found.summary == json.loads((tmp_path / "summary.json").read_text())
     calls = gpufs.load_model(tmp_path).predict(new)
@@ -149,7 +165,7 @@ def test_results_and_model_are_saved_whole(kind, of_age, tmp_path):
 
 def test_risk_groups_split_each_fold_and_order_the_events():
     found = signature("survival")
-    for cohort_name, n_samples in (("out of fold", 200), ("validation", 400)):
+    for cohort_name, n_samples in (("out of fold", 400), ("validation", 1000)):
         groups = found.risk_groups.query("cohort == @cohort_name")
         curves = found.survival_curves.query("cohort == @cohort_name").groupby("group", sort=False)
         assert groups["n_samples"].sum() == n_samples
@@ -204,7 +220,7 @@ def test_too_few_samples_or_events_are_refused():
 
 @new_kinds
 def test_the_estimator_is_the_signatures_model(kind):
-    data, new = cohort(kind), cohort(kind, seed=1, n_samples=400)
+    data, new = cohort(kind), cohort(kind, seed=1, n_samples=1000)
     make = gpufs.SignatureRegressor if kind == "number" else gpufs.SignatureSurvival
     estimator, y = make([2, 5], selectors="score_test", repeats=1), outcome_of(data).values
     fitted = clone(estimator).fit(frame_of(data), y)

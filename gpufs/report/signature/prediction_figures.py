@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from gpufs.report import drawing
-from gpufs.report.charts import Series, dots
+from gpufs.report.charts import Level, Series, dots
 from gpufs.report.drawing import NO_LINE, PALETTE, REFERENCE, Key, Look, look, style
 from gpufs.report.measures import Measure
 
@@ -51,7 +51,9 @@ def survival_curves(title: str, curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def nested_scores(measure: Measure, scores: Mapping[str, float]) -> Figure:
+def nested_scores(measure: Measure, scores: Mapping[str, float], chance: float) -> Figure:
     values = measure.factor * np.array(list(scores.values()))
     series = [Series("", look(0), values)]
-    return dots("Added value", measure.label(), list(scores), series, span=measure.span(values))
+    level = Level(measure.factor * chance, "Chance")
+    span = measure.span([*values, level.value])
+    return dots("Added value", measure.label(), list(scores), series, span=span, level=level)

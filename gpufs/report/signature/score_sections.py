@@ -13,6 +13,7 @@ from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary
 from gpufs.signature.risk_groups import OUT_OF_FOLD, VALIDATION
 from gpufs.signature.validation_summary import scored_rows
+from gpufs.study.description import Description
 
 ON_BALANCED = (
     "Balanced accuracy is the mean of the classes' own accuracies, so a large class can't carry it."
@@ -39,6 +40,8 @@ def accuracy_section(tables: Tables, summary: Summary) -> Section:
         first_repeat = tables.predictions[tables.predictions["repeat"] == 1]
         content = _predictions(tables, OUT_OF_FOLD, first_repeat)
         done, saved = "predicted", "every repeat; the figure shows the first"
+        if summary.added_value:
+            saved += ". The predictions are those of the features and the covariates together"
         notes += [ON_RISK_GROUPS] * (tables.risk_groups is not None)
     return Section(
         "accuracy",
@@ -50,7 +53,7 @@ def accuracy_section(tables: Tables, summary: Summary) -> Section:
     )
 
 
-def added_value_section(summary: Summary, covariates: Sequence[str]) -> list[Section]:
+def added_value_section(summary: Summary, data: Description) -> list[Section]:
     added, measure = summary.added_value, Measure(summary.metric)
     if added is None:
         return []
@@ -59,16 +62,14 @@ def added_value_section(summary: Summary, covariates: Sequence[str]) -> list[Sec
     cells = pd.DataFrame(
         {"Model": list(scores), measure.title: map(measure.worded, scores.values())}
     )
+    figure = figures.nested_scores(measure, scores, data.chance[summary.metric])
     return [
         Section(
             "added",
             "Added value",
-            f"Three nested scores on the same folds. Beside {formatting.joined(covariates)}, the "
-            f"features gain {gain_of(added, measure)}.",
-            [
-                Gallery([Plot(("added_value",), figures.nested_scores(measure, scores))]),
-                Listing(cells),
-            ],
+            f"Three nested scores on the same folds. Beside {formatting.joined(data.covariates)}, "
+            f"the features gain {gain_of(added, measure)}.",
+            [Gallery([Plot(("added_value",), figure)]), Listing(cells)],
             help=[
                 "Features alone are not adjusted, so they score well if they only echo a "
                 "covariate. For both, a second small model weighs the covariates against what the "

@@ -21,7 +21,7 @@ from gpufs.report.signature.signature_text import FDR, findings, gene_cells, sum
 from gpufs.runs.record import Record
 from gpufs.runs.tables import Tables
 from gpufs.signature.answer import Summary, best_scores
-from gpufs.signature.methods import rule_in_words
+from gpufs.signature.methods import omitted_in_words, rule_in_words
 from gpufs.study.description import Description
 
 N_DRAWN = 50  # genes
@@ -46,9 +46,9 @@ ON_PRESENCE = (
 def page(tables: Tables, record: Record) -> Page:
     summary, data = summary_of(record), record.datasets[0]
     sections = [_genes(tables, summary, data), accuracy_section(tables, summary)]
-    sections += [*added_value_section(summary, data.covariates), _size(tables, record)]
+    sections += [*added_value_section(summary, data), _size(tables, record)]
     if summary.p_value:
-        sections.append(_test(tables, data))
+        sections.append(_test(tables, record))
     if summary.validation:
         sections.append(validation_section(tables, summary))
     sections += [
@@ -107,7 +107,7 @@ def _bands(tables: Tables, data: Description) -> pd.Series:
         return pd.Series(pd.Categorical(bands, QUARTILES), samples.index, name="target")
     if "time" in samples:
         samples = samples.sort_values("time", kind="stable")
-        bands = pd.Categorical.from_codes((~samples["event"]).astype(int), ["event", "censored"])
+        bands = pd.Categorical.from_codes(samples["event"].astype(int), ["censored", "event"])
         return pd.Series(bands, samples.index, name="event and time")
     return samples["class"].astype(pd.CategoricalDtype(list(data.classes)))
 
@@ -144,13 +144,15 @@ def _size(tables: Tables, record: Record) -> Section:
     )
 
 
-def _test(tables: Tables, data: Description) -> Section:
+def _test(tables: Tables, record: Record) -> Section:
+    data, word = record.datasets[0], summary_of(record).outcome_word
     best = best_scores(tables.repeats, data)
     return Section(
         "test",
         "Against chance",
-        f"The same search was run on {counted(len(best) - 1, 'shuffle')} of the labels. p is the "
+        f"The same search was run on {counted(len(best) - 1, 'shuffle')} of the {word}s. p is the "
         "share of all these runs, the real one included, that scored at least as well as it. "
+        f"{omitted_in_words(data, record.titles)}"
         "Among perfect scores, the mean over all the candidates decides.",
         [Gallery([Plot(("permutations",), null_histogram(best[0], best[1:]))])],
         help=["The score is the best of many tries, so it is a test statistic, not an accuracy."],

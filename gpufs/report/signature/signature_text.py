@@ -97,17 +97,17 @@ def _accuracy(record: Record) -> str:
     summary, data = summary_of(record), record.datasets[0]
     measure = Measure(summary.metric)
     score = f"{measure.title} {measure.with_interval(summary.score, summary.interval)}"
-    chance = "Chance gives"
-    if summary.classes:
-        second = f"AUC {number(math.nan if summary.auc is None else summary.auc)}"
-        chance = f"Shuffling {where} gives" if (where := shuffled_where(data)) else chance
-    else:
-        other = Measure(data.outcome_kind.metrics[1])
-        second = f"{other.noun} {other.worded(getattr(summary, other.name))}"
-        if summary.added_value:
-            score, chance = f"{score} with the covariates", "They alone give"
     baseline = measure.worded(summary.baseline)
-    return f"{score}, by nested cross-validation; {second}. {chance} {baseline}."
+    if summary.classes:
+        auc = number(math.nan if summary.auc is None else summary.auc)
+        chance = f"Shuffling {where}" if (where := shuffled_where(data)) else "Chance"
+        return f"{score}, by nested cross-validation; AUC {auc}. {chance} gives {baseline}."
+    beside = f", where chance gives {baseline}"
+    if summary.added_value:
+        beside = f" of the features with {formatting.joined(data.covariates)}"
+    other = Measure(data.outcome_kind.metrics[1])
+    second = other.worded(getattr(summary, other.name))
+    return f"{score}, by nested cross-validation{beside}. {other.title} is {second}."
 
 
 def gain_of(added: AddedValue, measure: Measure) -> str:
@@ -128,7 +128,7 @@ def _stability(summary: Summary) -> str:
     return (
         f"{number(summary.stability)} at half your sample size (the Jaccard overlap between "
         f"the lists of disjoint halves), against {number(summary.stability_null)} on shuffled "
-        "labels."
+        f"{summary.outcome_word}s."
     )
 
 

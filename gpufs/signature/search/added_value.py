@@ -30,8 +30,9 @@ class AddedValue:
         plain = Search.run(_without_covariates(work), for_blend=is_number)
         features = plain.blended(covariates[:, :0]) if is_number else plain.predictions
         gain = criterion.gain(both, alone, work.plan.units.of_sample)
+        high = gain.high + criterion.shortfall(both, work.plan.units.of_sample)
         score = criterion.score_of
-        return cls(score(alone), score(features), score(both), gain.value, [gain.low, gain.high])
+        return cls(score(alone), score(features), score(both), gain.value, [gain.low, high])
 
     def columns(self) -> dict[str, float]:
         """As the table of the answer has them."""
