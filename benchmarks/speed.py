@@ -4,7 +4,7 @@
     python benchmarks/speed.py --write                # and update docs/performance.md
     python benchmarks/speed.py fisher fit:cfs part --tables leukemia
     python benchmarks/speed.py waiting --write        # only the main job and the signature
-    python benchmarks/speed.py path paths             # the elastic net: alone, and on resamples
+    python benchmarks/speed.py path paths cox_scores --write  # beside R and adelie
 
 The peers are scikit-learn, fast-select (`uv sync --group bench`), Weka 3.6 (Debian's `weka`, and a
 JDK), R's glmnet and survival, and adelie, in the Python that ADELIE_PYTHON names. A row whose peer
@@ -33,15 +33,17 @@ from speed_floors import rates
 TABLES = ("leukemia", "lung", TALL)
 BATCHED = {
     **{m: partial(selectors.on_resamples, m) for m, c in selectors.CONTESTS.items() if c.goal},
-    "cox_scores": score_tests.cox,
     **{name: partial(studies.every_k, name) for name in studies.PEERS},
-    **{f"path:{family}": partial(paths.one_path, family) for family in paths.FAMILIES},
-    **{f"paths:{family}": partial(paths.on_resamples, family) for family in paths.FAMILIES},
     "part": studies.part,
     "permutations": studies.permutations,
 }
 FITS = {f"fit:{method}": partial(selectors.one_fit, method) for method in selectors.CONTESTS}
-NAMES = (*BATCHED, *FITS, "cores", "waiting")
+PENALISED = {
+    **{f"path:{family}": partial(paths.one_path, family) for family in paths.FAMILIES},
+    **{f"paths:{family}": partial(paths.on_resamples, family) for family in paths.FAMILIES},
+    "cox_scores": score_tests.cox,
+}
+NAMES = (*BATCHED, *FITS, *PENALISED, "cores", "waiting")
 GROUPS = {
     group: [n for n in NAMES if n.startswith(f"{group}:")] for group in ("fit", "path", "paths")
 }
@@ -96,8 +98,10 @@ def main():
     print(about)
     batched, all_batched = contests(BATCHED, TABLES[:2], options)
     fits, all_fits = contests(FITS, TABLES, options)
+    penalised, all_penalised = contests(PENALISED, TABLES[:2], options)
     sections = {"machine": about, "batched": page.ratio_table(batched)} if all_batched else {}
     sections |= {"fits": page.ratio_table(fits)} if all_fits else {}
+    sections |= {"penalised": page.ratio_table(penalised)} if all_penalised else {}
     others = {
         "cores": lambda: jobs.two_cores(*table("lung", options.data), "lung"),
         "waiting": lambda: jobs.waiting(options.data),
@@ -112,7 +116,7 @@ def main():
         if all_batched and all_fits:
             page.draw(batched + fits)
         print(f"\nRewrote these sections of {page.PAGE}: {', '.join(sections) or 'none'}.")
-    sys.exit(not all(row.agrees for row in batched + fits))
+    sys.exit(not all(row.agrees for row in batched + fits + penalised))
 
 
 if __name__ == "__main__":

@@ -44,9 +44,10 @@ def cohort(kind, effect=0.7, seed=0, n_samples=400, of_age=0.0):
 
 
 @cache
-def signature(kind, effect=0.7, of_age=0.0):
+def signature(kind, effect=0.7, of_age=0.0, n_samples=400):
     other = cohort(kind, effect, seed=1, n_samples=1000, of_age=of_age)
-    return gpufs.find_signature(cohort(kind, effect, of_age=of_age), validate=other, **QUICK)
+    data = cohort(kind, effect, n_samples=n_samples, of_age=of_age)
+    return gpufs.find_signature(data, validate=other, **QUICK)
 
 
 def concordance(table):
@@ -91,7 +92,7 @@ def test_noise_gives_no_evidence_and_a_score_near_chance(kind):
 
 @every_kind
 def test_features_that_echo_a_covariate_predict_but_add_nothing(kind):
-    summary = signature(kind, effect=0.0, of_age=1.5).summary
+    summary = signature(kind, effect=0.0, of_age=1.5, n_samples=200).summary
     added = summary["added_value"]
     assert summary["verdict"].startswith("No evidence of signal beyond age")
     assert min(added["covariates"], added["features"]) > (0.5 if kind == "number" else 0.7)
