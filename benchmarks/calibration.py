@@ -1,9 +1,10 @@
 """Whether a signature's p, accuracy, interval and q values mean what they say, by simulation.
 
-    python benchmarks/calibration.py [--sets 300] [--cases paired,skewed] [--save FILE]
+    python benchmarks/calibration.py [--sets 300] [--planted 100] [--cases paired,skewed]
 
 Each set has 60 samples and 500 features, and gets the default signature with 99 permutations.
 The cases of `ordinary_tables.py` are read from a table and a sheet, with no key but the label.
+Where the folds learn steps or covariates, `--repeats 1` gives the same p in about half the time.
 A check passes if it is within two Monte Carlo standard errors of its goal.
 """
 
@@ -24,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 from ordinary_tables import ORDINARY
 
 N_FEATURES, N_PLANTED, N_FRESH = 500, 20, 2000
+SETTINGS = {"permutations": 99, "threads": 1}
 
 
 @dataclass(frozen=True)
@@ -70,13 +72,13 @@ def draw(case, effect, planted, rng, scale=1):
     return gpufs.Dataset(np.exp(X) if case.skewed else X, y, **extras)
 
 
-def one_set(name, signal, seed):
+def one_set(name, signal, seed, **keys):
     case, rng = CASES[name], np.random.default_rng([seed, signal, list(CASES).index(name)])
     planted, effect = rng.choice(N_FEATURES, N_PLANTED, replace=False), case.effect * signal
     data = draw(case, effect, planted, rng)
     fresh = draw(case, effect, planted, rng, N_FRESH // 60) if signal else None
     with warnings.catch_warnings(action="ignore", category=gpufs.GpufsWarning):
-        found = gpufs.find_signature(data, validate=fresh, permutations=99, seed=seed, threads=1)
+        found = gpufs.find_signature(data, validate=fresh, seed=seed, **SETTINGS, **keys)
     summary, called = found.summary, found.signature.query("q_value < 0.1")["index"]
     row = {"case": name, "signal": signal, "alarm": summary["p_value"] <= 0.05}
     row["excess"] = summary["balanced_accuracy"] - summary["baseline"]
@@ -88,15 +90,15 @@ def one_set(name, signal, seed):
     return row
 
 
-def one_ordinary_set(name, signal, seed):
+def one_ordinary_set(name, signal, seed, **keys):
     """A stop that asks the user is no false alarm, and no power either."""
     rng = np.random.default_rng([seed, signal, len(CASES) + list(ORDINARY).index(name)])
     row = {"case": name, "signal": signal, "alarm": False, "stopped": False}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         table = ORDINARY[name](rng, signal)
         try:
-            keys = table.save(Path(folder))
-            found = gpufs.find_signature(**keys, permutations=99, seed=seed, threads=1)
+            files = table.save(Path(folder))
+            found = gpufs.find_signature(**files, seed=seed, **SETTINGS, **keys)
         except gpufs.InputError:
             return row | {"stopped": True}
     summary, called = found.summary, found.signature.query("q_value < 0.1")["feature"]
@@ -106,12 +108,12 @@ def one_ordinary_set(name, signal, seed):
     return row | {"estimate": summary["balanced_accuracy"], "genes": len(called)}
 
 
-def simulate(names, n_sets, n_jobs=1):
+def simulate(names, n_noise, n_planted, n_jobs=1, **keys):
     jobs = [
-        delayed(one_set if name in CASES else one_ordinary_set)(name, signal, seed)
+        delayed(one_set if name in CASES else one_ordinary_set)(name, signal, seed, **keys)
         for name in names
         for signal in (False, True)[name in CASES and not CASES[name].noise_too :]
-        for seed in range(n_sets)
+        for seed in range(n_planted if signal else n_noise)
     ]
     return pd.DataFrame(Parallel(n_jobs)(jobs))
 
@@ -177,12 +179,15 @@ def table(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sets", type=int, default=300)
+    parser.add_argument("--sets", type=int, default=300, help="tables of noise, for each case")
+    parser.add_argument("--planted", type=int, help="tables with signal; by default as many")
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--cases", type=lambda text: text.split(","), default=[*CASES, *ORDINARY])
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--save", help="a CSV file for every set's row")
     options = parser.parse_args()
-    rows = simulate(options.cases, options.sets, options.jobs)
+    n_planted = options.planted or options.sets
+    rows = simulate(options.cases, options.sets, n_planted, options.jobs, repeats=options.repeats)
     if options.save:
         rows.to_csv(options.save, index=False)
     is_ordinary = rows["case"].isin(list(ORDINARY))

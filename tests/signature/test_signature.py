@@ -185,7 +185,7 @@ def test_what_cannot_give_a_signature_is_refused(keys, message):
 
 def test_a_quick_simulation_meets_the_goals():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/calibration.py"))
-    rows = benchmark["simulate"](list(benchmark["CASES"]), 6)
+    rows = benchmark["simulate"](list(benchmark["CASES"]), 6, 6)
     pooled = rows.assign(case="all cases")  # six sets a case tell too little on their own
     assert not benchmark["misses"](pooled)
     assert rows.query("signal")["alarm"].mean() > 0.8
