@@ -12,6 +12,7 @@ from gpufs.study.plan import Plan
 
 ROW_BYTES = 200  # for a row of a detail table, while it is made and summarised
 BASE_BYTES = 2_000_000  # what even the smallest study takes
+MODEL_BYTES = 2_000_000  # while a signature's model takes its profile of the training values
 STEP_COPIES = 5  # of the table, while a fold's steps are learned and applied
 NESTING = 4  # blocks of pieces hold blocks of bags, which hold a method's own, and a copy it keeps
 
@@ -21,6 +22,7 @@ def block_bytes(budget: int | None, plans: Sequence[Plan], materials: Sequence[M
     loaded = sum(map(_loaded_bytes, materials))
     layouts, least = map(max, zip(*map(_working_bytes, plans, materials), strict=True))
     fixed = BASE_BYTES + loaded + layouts + sum(map(_result_bytes, plans))
+    fixed += MODEL_BYTES * any(plan.settings.signature for plan in plans)
     allowed = min(budget or 2**63, free_memory() + loaded)
     if fixed + least > allowed:
         limit = "memory= allows" if allowed == budget else "this process can have"

@@ -1,15 +1,18 @@
 """What a model keeps of its training values, to tell another scale and to undo it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
 from gpufs.signature.cohorts.scales import (
+    MOST_CELLS,
     deviations_of,
     log_unit,
     logged,
     means_of,
+    some_cells,
     spaced,
     unlogged,
 )
@@ -64,25 +67,23 @@ class Profile:
         members = [spaced(np.flatnonzero(classes == c), MOST_ROWS) for c in np.unique(classes)]
         sizes = np.array([len(rows) for rows in members])
         classes = np.repeat(np.arange(len(sizes)), sizes)
-        X = X[np.concatenate(members)]
-        usable = np.flatnonzero(numeric & _has_a_scale(X))
+        rows = np.concatenate(members)
+        has_a_scale = [_has_a_scale(block) for block in _blocks(X, rows, np.arange(X.shape[1]))]
+        usable = np.flatnonzero(numeric & np.concatenate(has_a_scale))
         if not np.isin(listed, usable).any():
             return None
-        unit = log_unit(X[:, usable])
-        X = logged(X[:, usable], unit)
-        means = np.array([means_of(X[classes == c]) for c in range(len(sizes))])
-        means = np.where(np.isnan(means), means_of(X), means)
-        residuals = X - means[classes]
-        freedom = np.maximum(np.count_nonzero(~np.isnan(X), axis=0) - len(sizes), 1)
-        spreads = np.sqrt(np.nansum(residuals**2, axis=0) / freedom)
-        spreads = np.maximum(spreads, 1e-3 * np.ptp(means, axis=0))
+        unit = log_unit(some_cells(X, rows, usable))
+        moments = (_moments(logged(block, unit), classes) for block in _blocks(X, rows, usable))
+        means, spreads, freedom = map(np.hstack, zip(*moments, strict=True))
 
         weights = _weights(means / spreads, sizes, freedom / freedom.max())
         markers = np.flatnonzero(weights.any(axis=1))
         landmarks = spaced(np.arange(len(usable)), N_LANDMARKS)
         others = np.union1d(landmarks, np.flatnonzero(np.isin(usable, listed)))
         kept = np.concatenate([markers, np.setdiff1d(others, markers)])
-        residuals = residuals[:, kept] / spreads[kept]
+        residuals = logged(X[np.ix_(rows, usable[kept])], unit)
+        residuals -= means[:, kept][classes]
+        residuals /= spreads[kept]
         of_markers = np.nan_to_num(residuals[:, : len(markers)])
         return cls(
             columns=usable[kept],
@@ -92,7 +93,7 @@ class Profile:
             spreads=spreads[kept],
             breadths=np.array([_breadth(residuals[classes == c]) for c in range(len(sizes))]),
             weights=weights[markers],
-            correlations=of_markers.T @ of_markers / max(len(X) - len(sizes), 1),
+            correlations=of_markers.T @ of_markers / max(len(rows) - len(sizes), 1),
             chance=_chance(residuals, sizes[classes], freedom[kept]),
         )
 
@@ -154,6 +155,22 @@ def gap(differences: np.ndarray) -> float:
     return float(np.quantile(sizes, QUANTILE)) if len(sizes) else 0.0
 
 
+def _blocks(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> Iterator[np.ndarray]:
+    """A few of these columns at a time, so that the table is never copied whole."""
+    width = max(1, MOST_CELLS // len(rows))
+    for start in range(0, len(columns), width):
+        yield X[np.ix_(rows, columns[start : start + width])]
+
+
+def _moments(X: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The classes' means, the spreads within the classes, and their degrees of freedom."""
+    means = np.array([means_of(X[classes == c]) for c in np.unique(classes)])
+    means = np.where(np.isnan(means), means_of(X), means)
+    freedom = np.maximum(np.count_nonzero(~np.isnan(X), axis=0) - len(means), 1)
+    spreads = np.sqrt(np.nansum((X - means[classes]) ** 2, axis=0) / freedom)
+    return means, np.maximum(spreads, 1e-3 * np.ptp(means, axis=0)), freedom
+
+
 def _has_a_scale(X: np.ndarray) -> np.ndarray:
     n_levels = 1 + np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) > 0, axis=0)
     return n_levels >= min(FEWEST_LEVELS, len(X))
@@ -182,8 +199,11 @@ def _weights(means: np.ndarray, sizes: np.ndarray, measured: np.ndarray) -> np.n
 def _chance(residuals: np.ndarray, class_sizes: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     """Each residual is taken as if its sample had been left out. Flipped signs give means."""
     residuals = residuals / np.sqrt(1 - 1 / np.maximum(class_sizes, 2))[:, None]
-    left_out = residuals * np.sqrt(freedom / np.maximum(freedom + 1 - residuals**2, 1))
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (N_FLIPS, len(residuals)))
-    n_present = np.count_nonzero(~np.isnan(residuals), axis=0)
-    means = signs @ np.nan_to_num(residuals) / np.sqrt(n_present)
-    return np.array([max(map(gap, left_out)), np.quantile(np.abs(means), QUANTILE, axis=1).max()])
+    singly = max(
+        gap(row * np.sqrt(freedom / np.maximum(freedom + 1 - row**2, 1))) for row in residuals
+    )
+    flips = np.random.default_rng(0).choice([-1.0, 1.0], (N_FLIPS, len(residuals)))
+    missing = np.isnan(residuals)
+    roots = np.sqrt(np.count_nonzero(~missing, axis=0))
+    residuals[missing] = 0
+    return np.array([singly, max(gap(signs @ residuals / roots) for signs in flips)])

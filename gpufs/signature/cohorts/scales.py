@@ -2,7 +2,7 @@
 
 import numpy as np
 
-MOST_CELLS = 200_000  # that are looked at
+MOST_CELLS = 40_000  # that are looked at, or copied at a time
 MOST_NEGATIVE = 0.01  # the share of cells below 0 that amounts can have, as after a background
 LARGEST_LOG = 50.0
 SKEWED = 0.8
@@ -74,10 +74,14 @@ def spaced(places: np.ndarray, most: int) -> np.ndarray:
     return places[np.linspace(0, len(places) - 1, most).astype(int)]
 
 
+def some_cells(X: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Enough of these rows and columns to show their scale."""
+    rows = spaced(rows, 100)
+    return X[np.ix_(rows, spaced(columns, MOST_CELLS // len(rows)))]
+
+
 def _thinned(X: np.ndarray) -> np.ndarray:
-    rows = spaced(np.arange(len(X)), 200)
-    columns = spaced(np.arange(X.shape[1]), MOST_CELLS // len(rows))
-    return X[np.ix_(rows, columns)]
+    return some_cells(X, np.arange(len(X)), np.arange(X.shape[1]))
 
 
 def _skewness(X: np.ndarray) -> float:
