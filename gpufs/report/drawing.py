@@ -18,13 +18,13 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from gpufs.report.formatting import printable
 from gpufs.report.text_fit import FONT_SIZE, fitted, text_width
 
-# Okabe and Ito's colours for colour-blind readers, less their pale yellow, then five of Tol's.
+# Okabe and Ito's colours for colour-blind readers, less their pale yellow, then eight of Tol's.
 # Each series has a marker of its own too, so that it can be told apart in print.
 PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"),
-    *("#882255", "#332288", "#999933", "#117733", "#888888"),
+    *("#882255", "#332288", "#999933", "#117733", "#888888", "#44AA99", "#AA4499", "#663333"),
 )
-MARKERS = "os^DvPX<*>dp"
+MARKERS = "os^DvPX<*>dphH8"
 INK, SOFT, FAINT = "#1c2329", "#55606a", "#e4e8eb"
 
 WIDTH = 3.7
