@@ -7,13 +7,14 @@ from problems import rows_of_classes
 
 import gpufs
 from gpufs.backend.cpu import CpuDevice
+from gpufs.core.outcome import Classes
 from gpufs.core.resamples import Resamples
 from gpufs.core.subsets import Subsets
 from gpufs.core.table import Table
 from gpufs.models import KNN, MODELS, predict
 from gpufs.models.model import likeliest
 
-TRIED = {name: kind() for name, kind in MODELS.items()}
+TRIED = {name: kind() for name, kind in MODELS.items() if Classes in kind.outcomes}
 TRIED |= {"random_forest": MODELS["random_forest"](2), "library_knn": MODELS["library_knn"](2)}
 TRIED |= {"knn of 2": KNN(2)}
 

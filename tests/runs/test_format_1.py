@@ -39,6 +39,8 @@ def test_it_opens_whole_and_its_report_can_be_drawn(kind, tmp_path):
 @pytest.mark.parametrize("kind", ["study", "signature", "sweep"])
 def test_its_record_keeps_every_entry(kind):
     old = json.loads((SAVED / kind / "run.json").read_bytes())
+    assert old["settings"]["transform"] is None
+    old["settings"]["transform"] = "none"  # what it meant; today, no value means auto
     assert_holds(gpufs.load_results(SAVED / kind).run, old | {"format_version": 2})
 
 

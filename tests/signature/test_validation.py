@@ -145,7 +145,7 @@ def test_a_column_that_is_no_count_stays_spared_when_others_are_not_shared(tmp_p
     counts = rng.poisson(np.outer(rng.uniform(1, 4, 48), rng.lognormal(3, 2, 400)))
     frame = pd.DataFrame(counts).add_prefix("gene").assign(g9=rng.normal(size=48), label=y)
     frame[:24].to_csv(tmp_path / "counts.csv", index=False)
-    data = gpufs.load(tmp_path / "counts.csv", transform="auto")
+    data = gpufs.load(tmp_path / "counts.csv", transform="auto", keep="g9")
     found = gpufs.find_signature(data, validate=frame.iloc[24:, 50:], **PLAIN)
     assert found.model.steps.chain.steps[-1].spared == (350,)
 

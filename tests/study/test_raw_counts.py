@@ -96,7 +96,7 @@ def test_other_columns_and_categories_are_left_as_they_are():
     (X, y), rng = sequenced(0, (30, 30)), np.random.default_rng(0)
     others = {"hue": rng.choice(["red", "blue"], 60), "balance": rng.normal(size=60).round(2)}
     table = pd.concat([pd.DataFrame(others), pd.DataFrame(X).add_prefix("G")], axis=1)
-    data = gpufs.Dataset(table, y)
+    data = gpufs.Dataset(table, y, keep=list(others))
     prepared = transformed(data, Chain.parse("auto"))
     assert_array_equal(prepared.X[:, :2], data.X[:, :2])
     assert "left as they are: 'balance'" in prepared.describe()

@@ -186,7 +186,7 @@ class Numbers(Outcome):
     kind, noun = "numbers", "a number"
     strata = values = np.zeros(40, np.int32)
     stratum_names = ("all",)
-    take = columns = shown = None
+    design = take = columns = shown = None
 
 
 def test_a_method_refuses_an_outcome_that_it_does_not_list():
