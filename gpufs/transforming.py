@@ -12,8 +12,8 @@ from gpufs.data import Dataset
 from gpufs.errors import InputError
 from gpufs.phrases import listing
 from gpufs.steps.chain import Chain, Columns, LearnedChain
+from gpufs.steps.counts.detection import holds_counts, other_columns
 from gpufs.steps.counts.normalising import NormaliseCounts
-from gpufs.steps.counts.recognition import holds_counts, other_columns
 from gpufs.steps.counts.thinning import Thin, common_depth
 from gpufs.steps.step import Step
 

@@ -44,7 +44,7 @@ class Resamples:
     outcome: Outcome
     sources: np.ndarray  # (n_resamples, n_samples) int32: rows of `outcome`
     # (n_samples, n_columns), or None. They stay with their samples when the outcome is shuffled.
-    # The columns may be redundant, and an unknown value is NaN: see `covariates.basis_of`.
+    # The columns may be redundant, and an unknown value is NaN: see `spans.basis_of`.
     covariates: np.ndarray | None = None
 
     @classmethod

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpufs.core.covariates import basis_of
 from gpufs.core.outcome import Classes, Numbers, Survival
 from gpufs.core.resamples import Resamples
+from gpufs.core.spans import basis_of
 from gpufs.solvers.newton import (
     Cox,
     Likelihood,

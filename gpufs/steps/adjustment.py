@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.backend import Array, Device, device_of
-from gpufs.core.covariates import centred, spreads_of, whitening
 from gpufs.core.outcome import Outcome
+from gpufs.core.spans import centred, spreads_of, whitening
 
 LEVEL = 0.05  # of the test for being spared, over all the features together
 EXPLAINED = 1e-12  # a feature with less than this share of its variation left has none

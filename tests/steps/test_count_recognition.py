@@ -7,7 +7,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 
 import gpufs
 from gpufs.data.sets.embedded import EMBEDDED
-from gpufs.steps.counts.recognition import holds_counts, other_columns
+from gpufs.steps.counts.detection import holds_counts, other_columns
 
 SHAPE = (60, 200)
 

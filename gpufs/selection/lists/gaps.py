@@ -1,17 +1,19 @@
 """How each feature's missing cells lie among the classes, and how far to believe it."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gpufs.backend import Array
 from gpufs.backend.kernels import routine, share, team_kernel
 from gpufs.core.batch import Batch
-from gpufs.core.covariates import Covariates
 from gpufs.core.table import DenseTable, Table
 from gpufs.selection.moments import between_shares, moments
 from gpufs.steps.adjustment import adjust
+
+if TYPE_CHECKING:
+    from gpufs.core.covariates import Covariates  # it needs pandas, which --help does not
 
 HANDFUL = 9  # values or fewer, in under a third of the samples, are too few to go by
 DECISIVE = 20.0  # the likelihood-ratio statistic at which even their presence counts
@@ -30,7 +32,7 @@ class Gaps(NamedTuple):
     own_part: Array  # how much of their tie to the classes is left beyond the covariates, to 1
 
 
-def adjust_presence(table: Table, covariates: Covariates | None, counts: np.ndarray) -> None:
+def adjust_presence(table: Table, covariates: "Covariates | None", counts: np.ndarray) -> None:
     """Set `table.presence`, so that gaps which follow a batch or a covariate are not read."""
     if covariates is None or not table.has_missing.any():
         return

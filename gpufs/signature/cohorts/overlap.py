@@ -9,7 +9,7 @@ import pandas as pd
 from gpufs.core.outcome import outcome_of
 from gpufs.data import Dataset
 from gpufs.data.new_samples import NewSamples
-from gpufs.signature.cohorts.likeness import MOST_FEATURES, View, views
+from gpufs.signature.cohorts.resemblance import MOST_FEATURES, View, views
 from gpufs.signature.cohorts.sample_ids import as_keys, distinctive
 
 ALONE = 1e-5  # the chance under which one sample's likeness settles it

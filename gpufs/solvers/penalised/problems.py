@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gpufs.backend import Array
-from gpufs.core.covariates import basis_of
 from gpufs.core.outcome import Numbers, Survival
 from gpufs.core.resamples import Resamples
+from gpufs.core.spans import basis_of
 from gpufs.solvers.penalised.losses import COX, LOGISTIC, MULTINOMIAL, SQUARED, SQUARED_HINGE
 
 VECTOR = 8  # rows are padded to a multiple of this, with a weight of 0

@@ -14,7 +14,7 @@ from gpufs.backend import Array, device_of
 from gpufs.core.rows import State
 from gpufs.parameters import check_number
 from gpufs.steps.counts.count_step import CountStep
-from gpufs.steps.counts.recognition import centred_within
+from gpufs.steps.counts.detection import centred_within
 
 SUSPECT = 0.1  # depths go with the classes if their p value is under this
 CLEAR = 0.3  # and are then capped until it is over this
