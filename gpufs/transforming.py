@@ -9,7 +9,7 @@ import pandas as pd
 
 from gpufs.core.outcome import outcome_of
 from gpufs.data import Dataset
-from gpufs.errors import InputError
+from gpufs.errors import InputError, warn
 from gpufs.phrases import listing
 from gpufs.steps.chain import Chain, Columns, LearnedChain
 from gpufs.steps.counts.detection import holds_counts, other_columns
@@ -73,6 +73,8 @@ def prepared_for_folds(data: Dataset, steps: Chain) -> tuple[Dataset, History]:
     if steps.has_auto:
         chosen, reason = (Chain(), "") if isinstance(data, Transformed) else _automatic(data)
         steps = chosen + steps.after(1)
+    elif steps and not history_of(data)[1].steps:
+        _warn_of_depth(data, steps)
     data, history = history_of(data)
     if not steps:
         return data, history
@@ -115,6 +117,19 @@ def _automatic(data: Dataset) -> tuple[Chain, str]:
         names = data.feature_names[~data.categorical][others]
         reasons.append(f"Not counts, and left as they are: {listing(names)}.")
     return Chain.parse(steps), " ".join(reasons)
+
+
+def _warn_of_depth(data: Dataset, steps: Chain) -> None:
+    """The user's steps stand, even where `auto` would have thinned the counts first."""
+    if any(isinstance(step, Thin) for step in steps.steps):
+        return
+    for step in _automatic(data)[0].steps:
+        if isinstance(step, Thin):
+            warn(
+                f"Sequencing depth goes with the outcome in {data.name}. Scaling does not hide "
+                "that in the low counts, so noise may pass for signal. Leave transform out, or "
+                f"make thin its first step, with thin.depth={step.depth}."
+            )
 
 
 def history_of(data: Dataset) -> tuple[Dataset, History]:

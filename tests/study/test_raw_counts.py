@@ -1,5 +1,7 @@
 """`transform=auto`: classes that differ only in sequencing depth are not told apart."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +109,13 @@ def test_auto_comes_first_in_a_list():
     assert accuracy(data, transform=["auto", "rank"]) > 0.8
     with pytest.raises(gpufs.InputError, match="Put it first"):
         accuracy(data, transform=["rank", "auto"])
+
+
+def test_steps_of_ones_own_are_warned_of_depth_until_they_thin(recwarn):
+    with pytest.warns(gpufs.GpufsWarning, match="Sequencing depth") as caught:
+        accuracy(dataset(), transform="log_cpm")
+    depth = int(re.search(r"thin\.depth=(\d+)", str(caught[0].message))[1])
+    assert accuracy(dataset(), transform=["thin", "log_cpm"], thin={"depth": depth}) < 0.7
+    accuracy(dataset(1, ratio=1), transform="log_cpm")
+    accuracy(dataset(), transform="none")
+    assert not [own for own in recwarn if "depth" in str(own.message)]
