@@ -14,7 +14,7 @@ from described_samples import (
     shifted,
 )
 
-from gpufs import InputError
+from gpufs import Dataset, InputError
 
 SPELLINGS = {
     "codes": lambda numbers: [f"U{number:02}" for number in numbers],
@@ -49,7 +49,7 @@ def test_repeated_units_become_the_groups(tmp_path, rng, layout, name, spelling,
     assert list(data.feature_names) == list(X)
     assert data.batch is None
     assert data.reading.groups == name
-    assert f"share a {name!r} are kept together" in data.describe()
+    assert f"the same {name!r} are kept together" in data.describe()
 
 
 def test_units_that_have_both_classes_or_unknown_members(tmp_path, rng):
@@ -155,3 +155,13 @@ def test_a_wide_sheet_of_idle_columns_changes_nothing(tmp_path, seed):
         columns[f"{letter}_sign"] = np.where(cases(60) ^ (rng.random(60) < 0.2), "yes", "no")
     data = loaded(tmp_path, "sheet", X, columns)
     assert (data.groups, data.batch, data.covariates) == (None, None, None)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_units_among_a_few_features_are_no_feature(rng, spelling):
+    units = np.arange(60) // 5
+    X = shifted(noise(rng, 60), units, rng, 1.0).iloc[:, :15]
+    score = rng.integers(6, size=60) + 6 * cases(60)  # its values too have one class each
+    data = Dataset(X.assign(score=score, who=SPELLINGS[spelling](units)), cases(60))
+    assert same_partition(data.groups, units)
+    assert list(data.feature_names) == [*X, "score"]

@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from gpufs.data.contents import Contents
-from gpufs.data.infer.columns.association import column_p_value
+from gpufs.data.infer.columns.association import column_p_value, cross_table
 from gpufs.data.infer.columns.follow_up import records_follow_up
 from gpufs.data.infer.columns.hints import Hint, hint_of_feature
 from gpufs.data.infer.columns.response import MANY_VALUES, Response
-from gpufs.data.infer.columns.sample_column import SampleColumn
+from gpufs.data.infer.columns.sample_column import MANY_LEVELS, SampleColumn
 
 EDGE = 40  # columns at either end
 GAP = 2  # of ordinary ones among them, after which the features have begun
@@ -100,7 +100,7 @@ class _Features:
         self.all_classes = classes
 
     def facts_of_any_table(self) -> set[int]:
-        """Bookkeeping, follow-up, and copies of the label."""
+        """Bookkeeping, follow-up, copies of the label, and the codes of units."""
         facts = set()
         for j, hint in self.hints.items():
             if hint is Hint.RECORD or (hint in (Hint.UNIT, Hint.RUN) and self._holds_codes(j)):
@@ -111,6 +111,8 @@ class _Features:
         facts.update(j for j in copies if not self.in_series[j] and len(copies) <= GAP)
         if len(self.names) >= SERIES and self._is_numbering(0):
             facts.add(0)
+        others = np.flatnonzero(~self.in_series).tolist()
+        facts.update(j for j in others if self._names_units(j))
         return facts
 
     def outcome_in_other_forms(self) -> set[int]:
@@ -234,6 +236,23 @@ class _Features:
         if self.is_assay or len(self.rows) < FEWEST_SAMPLES or self._kind(j) == Kind.DECIMAL:
             return False
         return self._column(j).has_codes
+
+    def _names_units(self, j: int) -> bool:
+        """Whether it has many codes that repeat, each within one class, as patients do.
+
+        A score can part the classes too, so numbers must also come one run of rows after another.
+        """
+        kind = self._kind(j)
+        if not self.response.is_classes or kind not in (Kind.WORDS, Kind.WHOLE):
+            return False
+        column = self._column(j)
+        n_levels = len(column.levels)
+        if n_levels < max(MANY_LEVELS, 2 * (self.all_classes.max() + 1)):
+            return False
+        classes_by_level = np.count_nonzero(cross_table(column.codes, self.all_classes), axis=1)
+        if np.median(column.sizes) < 2 or classes_by_level.max() > 1:
+            return False
+        return kind == Kind.WORDS or np.count_nonzero(np.diff(column.codes)) < n_levels
 
     def _has_odd_values(self, j: int) -> bool:
         if self.in_series[j] or _ASSAY.search(self.names[j]):

@@ -210,7 +210,7 @@ class UnitsAndRuns:
         self.groups = groups
         self.used.append(column.name)
         self.notes.append(
-            f"Samples that share a {shown(column.name)} are kept together, as groups. To treat "
+            f"Samples with the same {shown(column.name)} are kept together, as groups. To treat "
             "them as independent, list that column in drop=."
         )
 
@@ -268,7 +268,7 @@ def _units_or_kinds(column: SampleColumn, response: Response) -> InputError:
     if not response.is_classes:
         return _runs_or_traits(column, response)
     return InputError(
-        f"Samples that share a {name} are alike, and each of its {len(column.levels)} values has "
+        f"Samples with the same {name} are alike, and each of its {len(column.levels)} values has "
         f"one class. If it names the patient or another source of several samples, set "
         f"groups={name}. If it names the run, set batch={name}. If it is a subtype of the "
         f"classes, set drop={name}."
@@ -280,7 +280,7 @@ def _runs_or_traits(column: SampleColumn, response: Response) -> InputError:
     what = "class" if response.is_classes else "outcome"
     uneven = "classes are spread unevenly over" if response.is_classes else "outcome differs among"
     return InputError(
-        f"Samples that share a {name} are alike, and the {uneven} its "
+        f"Samples with the same {name} are alike, and the {uneven} its "
         f"{len(column.levels)} values. If it names the run, set batch={name}. If it is a trait to "
         f"adjust for, set covariates={name}. If it names the patient, set groups={name}. If it "
         f"follows from the {what}, set drop={name}."
