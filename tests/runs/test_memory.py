@@ -39,8 +39,7 @@ def test_a_size_needs_its_unit(text):
         ((60, 8000), {"batch": np.arange(60) % 5, "signature": True, "permutations": 3}),
     ],
 )
-@pytest.mark.parametrize("room", [1.1, 1.5, 3])
-def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, room):
+def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys):
     X = np.random.default_rng(0).normal(size=shape)
     X = np.exp(X + 5).round() if "transform" in keys else X
     keys = keys | {"k": 10, "repeats": 1, "folds": 3}
@@ -48,14 +47,16 @@ def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, ro
     expected = gpufs.run_study(data, **keys)
     with pytest.raises(gpufs.InputError, match=r"needs ([\d.]+) MB .* allows 0.1 MB") as refusal:
         gpufs.run_study(data, memory="100kB", **keys)
-    budget = room * 1e6 * float(re.search(r"needs ([\d.]+)", str(refusal.value))[1])
-    gpufs.run_study(data, memory=int(budget), **keys)  # small blocks may compile other kernels
-    tracemalloc.start()
-    results = gpufs.run_study(data, memory=int(budget), **keys)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak + X.nbytes < budget
-    assert results.accuracy.equals(expected.accuracy)
+    needed = 1e6 * float(re.search(r"needs ([\d.]+)", str(refusal.value))[1])
+    for room in (1.1, 1.5, 3):
+        budget = int(room * needed)
+        gpufs.run_study(data, memory=budget, **keys)  # small blocks may compile other kernels
+        tracemalloc.start()
+        results = gpufs.run_study(data, memory=budget, **keys)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak + X.nbytes < budget
+        assert results.accuracy.equals(expected.accuracy)
 
 
 def test_a_refusal_comes_before_samples_are_compared_with_each_other(monkeypatch):
