@@ -1,5 +1,7 @@
 """`transform=auto`: classes that differ only in sequencing depth are not told apart."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,7 +98,7 @@ def test_other_columns_and_categories_are_left_as_they_are():
     (X, y), rng = sequenced(0, (30, 30)), np.random.default_rng(0)
     others = {"hue": rng.choice(["red", "blue"], 60), "balance": rng.normal(size=60).round(2)}
     table = pd.concat([pd.DataFrame(others), pd.DataFrame(X).add_prefix("G")], axis=1)
-    data = gpufs.Dataset(table, y)
+    data = gpufs.Dataset(table, y, keep=list(others))
     prepared = transformed(data, Chain.parse("auto"))
     assert_array_equal(prepared.X[:, :2], data.X[:, :2])
     assert "left as they are: 'balance'" in prepared.describe()
@@ -107,3 +109,13 @@ def test_auto_comes_first_in_a_list():
     assert accuracy(data, transform=["auto", "rank"]) > 0.8
     with pytest.raises(gpufs.InputError, match="Put it first"):
         accuracy(data, transform=["rank", "auto"])
+
+
+def test_steps_of_ones_own_are_warned_of_depth_until_they_thin(recwarn):
+    with pytest.warns(gpufs.GpufsWarning, match="Sequencing depth") as caught:
+        accuracy(dataset(), transform="log_cpm")
+    depth = int(re.search(r"thin\.depth=(\d+)", str(caught[0].message))[1])
+    assert accuracy(dataset(), transform=["thin", "log_cpm"], thin={"depth": depth}) < 0.7
+    accuracy(dataset(1, ratio=1), transform="log_cpm")
+    accuracy(dataset(), transform="none")
+    assert not [own for own in recwarn if "depth" in str(own.message)]
