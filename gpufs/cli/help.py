@@ -9,7 +9,7 @@ from gpufs.core.outcome import OUTCOMES
 from gpufs.study.settings import DATA, RUN, SIGNATURE, STUDY, Settings, by_outcome, defaults
 
 EXAMPLES = """\
-gpufs: which features matter, how stable that list is, and how accurate a classifier on it is.
+gpufs: which features matter, how stable that list is, and how well a model on it predicts.
 
 Examples:
   python -m gpufs +experiment=microarray

@@ -122,7 +122,9 @@ class ConcordanceWithinBlocks(Metric):
         self.residuals = np.zeros(len(outcome))
         for block in np.unique(blocks):
             rows = np.flatnonzero(blocks == block)
-            self.residuals[rows] = _residuals(outcome.take(rows))
+            own = outcome.take(rows).design[:, 0]
+            shifted = own - own[0]  # a constant is then exactly 0
+            self.residuals[rows] = shifted - shifted.mean()
 
     def credit(self, predictions: Predictions) -> Credit:
         real = predictions.real[:, None]
@@ -138,14 +140,6 @@ class ConcordanceWithinBlocks(Metric):
 def _survival(predictions: Predictions) -> Survival:
     assert isinstance(predictions.outcome, Survival)
     return predictions.outcome
-
-
-def _residuals(outcome: Outcome) -> np.ndarray:
-    if isinstance(outcome, Survival):
-        sets = RiskSets.of(outcome.time, outcome.event)
-        return outcome.event - np.cumsum(sets.events / sets.at_risk)[sets.places]
-    shifted = outcome.values - outcome.values[0]
-    return shifted - shifted.mean()
 
 
 def _net_ranks(values: np.ndarray, real: np.ndarray) -> np.ndarray:

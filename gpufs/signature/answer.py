@@ -144,6 +144,7 @@ def _p_value(repeats: pd.DataFrame, data: Description) -> float | None:
         return None
     means = _by_permutation(_statistics(repeats, data).mean())
     statistics = np.where(best >= 1 - TIE, 1 + means, best)
+    statistics[np.isnan(statistics)] = -np.inf  # a concordance without a pair shows nothing
     return float(np.mean(statistics >= statistics[0] - TIE))
 
 

@@ -352,10 +352,12 @@ class Plan:
         )
 
     def _on_small_strata(self) -> str:
+        if not self.has_classes:
+            return ""
         wanted = self.settings.folds
         sizes = zip(self.outcome.stratum_names, self.units.per_stratum(), strict=True)
         small = [f"{name!r} ({size})" for name, size in sizes if size < wanted]
-        if not small or not self.has_classes:
+        if not small:
             return ""
         noun, verb = ("class", "has") if len(small) == 1 else ("classes", "have")
         return (

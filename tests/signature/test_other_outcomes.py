@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import gpufs
 from gpufs.core.outcome import Numbers, outcome_of
+from gpufs.signature.answer import _p_value
 from gpufs.signature.search.blend import Blend
 from gpufs.signature.search.candidates import Candidates
 
@@ -211,12 +212,36 @@ def test_what_needs_classes_is_refused(keys, message):
         gpufs.find_signature(cohort("survival"), **keys)
 
 
+@new_kinds
+def test_an_outcome_whose_highest_values_all_tie_gets_a_signature(kind):
+    data = cohort("number", n_samples=80)
+    is_high = data.target > np.quantile(data.target, 0.3)
+    if kind == "number":
+        tied = gpufs.Dataset(data.X, target=np.minimum(data.target, data.target[is_high].min()))
+    else:
+        tied = gpufs.Dataset(data.X, time=np.where(is_high, 1, 5), event=is_high)
+    found = gpufs.find_signature(tied, **QUICK)
+    assert found.summary["score"] > found.summary["baseline"]
+    assert "heat_map" in found.figures()
+
+
 def test_too_few_samples_or_events_are_refused():
     X = np.random.default_rng(0).normal(size=(30, 5))
     with pytest.raises(gpufs.InputError, match=r"has 7 samples.*needs 8"):
         gpufs.find_signature(gpufs.Dataset(X[:7], target=np.arange(7.0)))
     with pytest.raises(gpufs.InputError, match="the event in 3 samples"):
         gpufs.find_signature(gpufs.Dataset(X, time=np.arange(30), event=np.arange(30) < 3))
+    with pytest.raises(gpufs.InputError, match="no fold has a pair"):
+        gpufs.find_signature(
+            gpufs.Dataset(X, time=np.arange(30).clip(0, 24), event=np.arange(30) > 23)
+        )
+
+
+def test_an_undefined_concordance_is_no_evidence():
+    found = signature("survival")
+    repeats, data = found.repeats, found.record.datasets[0]
+    undefined = repeats["concordance"].where(repeats["permutation"] > 0)
+    assert _p_value(repeats.assign(concordance=undefined), data) == 1
 
 
 @new_kinds

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gpufs.core.outcome import Survival
 from gpufs.errors import InputError
+from gpufs.metrics import criterion_of
+from gpufs.metrics.metric import Predictions
 from gpufs.phrases import counted
+from gpufs.signature.search.outer_folds import outer_folds
 from gpufs.signature.search.replicates import find_copies
 from gpufs.study.copies import Copies
 from gpufs.study.material import Material
@@ -53,3 +58,15 @@ def _check_size(plan: Plan) -> None:
                 f"{plan.name} has the event in {counted(n_events, plan.unit_name)}, and a "
                 f"signature needs it in {FEWEST_EVENTS} or more."
             )
+        if not any(_has_pair(plan.outcome, rows) for rows in outer_folds(plan).tested):
+            raise InputError(
+                f"In {plan.name}, hardly any sample is followed for longer than one that has the "
+                "event, so no fold has a pair to compare. Check the time, and which value is the "
+                "event."
+            )
+
+
+def _has_pair(outcome: Survival, rows: np.ndarray) -> bool:
+    """Whether a concordance is defined among these samples."""
+    predictions = Predictions.of_one_model(outcome.take(rows), np.zeros(rows.sum()))
+    return not np.isnan(criterion_of(outcome).score_of(predictions))
