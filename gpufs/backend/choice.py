@@ -8,7 +8,7 @@ import numpy as np
 from array_api_compat import is_cupy_array
 
 from gpufs.backend.cpu import CpuDevice
-from gpufs.backend.cuda_driver import ask_driver
+from gpufs.backend.cuda.driver import ask_driver
 from gpufs.backend.device import ACTIVE, Array, Device
 from gpufs.backend.kernels import leader, share, team_kernel, team_sum
 from gpufs.errors import InputError
@@ -54,7 +54,7 @@ def to_host(array: Any) -> np.ndarray:
 
 
 def open_gpu(place: Any, memory: int | None) -> Device:
-    from gpufs.backend.cupy_device import CupyDevice
+    from gpufs.backend.cuda.cupy_device import CupyDevice
 
     return CupyDevice(place, memory)
 

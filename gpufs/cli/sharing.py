@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from omegaconf import DictConfig
 
 from gpufs.backend.cpu import default_threads
-from gpufs.backend.cuda_driver import visible_gpus
+from gpufs.backend.cuda.driver import visible_gpus
 from gpufs.backend.memory import free_memory
 from gpufs.study.settings import Settings
 

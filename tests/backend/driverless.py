@@ -14,7 +14,7 @@ import array_api_compat.numpy
 import numpy as np
 
 from gpufs.backend.cpu import CpuDevice
-from gpufs.backend.cuda_compiler import cuda
+from gpufs.backend.cuda.compiler import cuda
 from gpufs.backend.kernels import map_arguments
 
 GIB = 2**30
@@ -123,7 +123,7 @@ def install(monkeypatch, cache):
 
 def _load_module(monkeypatch, cupy):
     """A private copy of `cupy_device`. No other module ever sees the fake CuPy."""
-    spec = importlib.util.find_spec("gpufs.backend.cupy_device")
+    spec = importlib.util.find_spec("gpufs.backend.cuda.cupy_device")
     module = importlib.util.module_from_spec(spec)
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "cupy", cupy)

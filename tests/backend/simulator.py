@@ -15,8 +15,8 @@ from typing import NamedTuple
 import array_api_compat.numpy
 import numpy as np
 
-from gpufs.backend import cuda_teams
-from gpufs.backend.cuda_compiler import CudaCompiler
+from gpufs.backend.cuda import teams
+from gpufs.backend.cuda.compiler import CudaCompiler
 from gpufs.backend.device import Scratch
 from gpufs.backend.gpu import GpuDevice
 
@@ -76,8 +76,8 @@ def install(monkeypatch):
     monkeypatch.setattr(kernel, "BlockManager", Block)
     monkeypatch.setattr(kernelapi.FakeCUDAModule, "shfl_xor_sync", _shuffle, raising=False)
     monkeypatch.setattr(kernelapi.FakeCUDAModule, "ballot_sync", _ballot, raising=False)
-    monkeypatch.setattr(cuda_teams, "shared_cells", _shared_cells)
-    monkeypatch.setattr(cuda_teams, "dealing", _dealing)
+    monkeypatch.setattr(teams, "shared_cells", _shared_cells)
+    monkeypatch.setattr(teams, "dealing", _dealing)
 
 
 def _simulator_jit(device=False, **options):

@@ -18,7 +18,8 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 
 import gpufs
-from gpufs.backend import choice, cuda_driver, device_of, get_device, to_host
+from gpufs.backend import choice, device_of, get_device, to_host
+from gpufs.backend.cuda import driver
 from gpufs.cli.job import where
 from gpufs.extras import install_hint
 
@@ -57,7 +58,7 @@ def machine(monkeypatch):
         )
 
     own_ctypes = SimpleNamespace(CDLL=load, c_int=ctypes.c_int, byref=ctypes.byref)
-    monkeypatch.setattr(cuda_driver, "ctypes", own_ctypes)
+    monkeypatch.setattr(driver, "ctypes", own_ctypes)
     monkeypatch.setattr(choice, "find_spec", lambda name: name in state.packages)
     monkeypatch.setattr(choice, "open_gpu", lambda *args: state.open_gpu(*args))
     choice.gpu_fault.cache_clear()

@@ -61,7 +61,7 @@ def test_more_folds_repeats_and_bags_cost_no_more_calls(traffic):
 
 @pytest.mark.parametrize("selector", [gpufs.ElasticNet(), gpufs.L1SVM()])
 def test_a_solver_takes_as_many_rounds_as_its_slowest_resample(traffic, monkeypatch, selector):
-    X, y, _ = random_table(0, 30, 40, kinds=("numeric",))
+    X, y, _ = random_table(0, 30, 60, kinds=("numeric",))
     on_device, counts, totals = plug_in_strict(monkeypatch).put(X), random_counts(0, y, 3), []
     for n_copies in (1, 20):
         traffic.clear()
@@ -74,9 +74,10 @@ def test_a_solver_takes_as_many_rounds_as_its_slowest_resample(traffic, monkeypa
 def test_a_device_table_stays_there_with_its_scores(traffic, monkeypatch, selector):
     X, y, _ = random_table(0, 30, 17, kinds=("numeric",))
     on_device, totals = plug_in_strict(monkeypatch).put(X), []
-    for n_resamples in (2, 40):
+    for n_resamples in (20, 200):  # a product with fewer rows is a kernel's work
         traffic.clear()
-        selector.score_resamples(on_device, y, random_counts(0, y, n_resamples))
+        counts = np.resize(random_counts(0, y, 20), (n_resamples, len(y)))
+        selector.score_resamples(on_device, y, counts)
         assert not [key for key in traffic if key[0] == "get" and len(key[1]) > 1]
         totals.append(calls(traffic))
     assert totals[0] == totals[1]

@@ -297,7 +297,8 @@ def test_the_built_in_survival_set():
 def test_default_methods_follow_the_outcome(keys, model):
     study, signature = Settings.parse(keys), Settings.parse(SIGNATURE | keys)
     assert (study.selectors, study.classifiers) == (("score_test",), (model,))
-    assert (signature.selectors, signature.classifiers) == (("score_test", "elastic_net"), (model,))
+    candidates = ("score_test", "elastic_net") if model == "ridge" else ("stable", "score_test")
+    assert (signature.selectors, signature.classifiers) == (candidates, (model,))
 
 
 def test_classes_keep_their_defaults_and_their_methods():

@@ -4,7 +4,7 @@ import pytest
 from devices import plug_in_strict
 
 from gpufs.backend import choice, get_device
-from gpufs.backend.cuda_driver import ask_driver
+from gpufs.backend.cuda.driver import ask_driver
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import gpufs
 from gpufs.backend import cpu, memory
 from gpufs.backend.kernels import kernel
 from gpufs.parameters import parse_bytes
-from gpufs.signature.search import planning
+from gpufs.signature.search import fitting, planning
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,9 @@ def test_a_size_needs_its_unit(text):
         ((60, 8000), {"batch": np.arange(60) % 5, "signature": True, "permutations": 3}),
     ],
 )
-def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys):
+def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, monkeypatch):
+    if keys.keys() & {"transform", "batch"}:  # halves then come one at a time, each with a table
+        monkeypatch.setattr(fitting, "N_SPLITS", 2)
     X = np.random.default_rng(0).normal(size=shape)
     X = np.exp(X + 5).round() if "transform" in keys else X
     keys = keys | {"k": 10, "repeats": 1, "folds": 3}

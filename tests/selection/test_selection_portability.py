@@ -46,6 +46,8 @@ class TakingTurns(CpuDevice):
     def interpreted(self):
         primitives = {
             kernels.share: lambda n: range(self.own.lane, n, self.lanes),
+            kernels.in_step: lambda n: range(self.own.lane, self.own.lane + n, self.lanes),
+            kernels.team_count: lambda flag: self.reduce(self.counted, flag),
             kernels.leader: lambda: self.own.lane == 0,
             kernels.sync: self.sync,
             kernels.team_sum: lambda value: self.reduce(np.sum, value),
@@ -92,6 +94,9 @@ class TakingTurns(CpuDevice):
     def sync(self):
         self.turns[self.next[self.own.lane]].release()
         self.wait()
+
+    def counted(self, flags):
+        return sum(map(bool, flags[: self.own.lane])), sum(map(bool, flags))
 
     def reduce(self, combine, value):
         self.values[self.own.lane] = value

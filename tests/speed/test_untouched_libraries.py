@@ -12,7 +12,9 @@ import importlib, importlib.util, pkgutil
 import gpufs
 
 for module in pkgutil.walk_packages(gpufs.__path__, "gpufs."):
-    needs = {"cupy_device": "cupy", "cuda_compiler": "numba_cuda"}.get(module.name.split(".")[-1])
+    needs = "cupy" if module.name.endswith("cupy_device") else None
+    if module.name.endswith(("cuda.compiler", "cuda.teams", "cuda.intrinsics")):
+        needs = "numba_cuda"
     if not needs or importlib.util.find_spec(needs):
         importlib.import_module(module.name)
 """
@@ -75,4 +77,4 @@ def test_work_tunes_the_allocator_and_neither_it_nor_an_import_leaves_a_listener
 @pytest.mark.cuda_offline
 def test_numpy_is_lent_its_old_alias_only_while_numba_cuda_loads():
     pytest.importorskip("numba_cuda")
-    run(DROP_ALIAS, "import gpufs.backend.cuda_compiler", COMPILE_FOR_CUDA)
+    run(DROP_ALIAS, "import gpufs.backend.cuda.compiler", COMPILE_FOR_CUDA)

@@ -132,6 +132,7 @@ def minimise(
     rough = max(penalty.tolerance, ROUGH * (penalty.lasso + penalty.ridge))
     goal, previous = rough, math.inf  # an infinite previous norm starts the directions afresh
     is_blocked = False  # an entrant left at once, and would only enter again
+    is_jammed = False  # a bent step fell short, and further ones might never bring a weight to 0
     for _ in range(PATIENCE * (1 + pool.size // 16)):
         breach = _gradient(loss, penalty, pool, point, n_active, room.gradient)
         if breach <= goal and not is_blocked:
@@ -159,7 +160,8 @@ def minimise(
 
         debt += 1 if previous < math.inf or n_factored == 0 else 0
         previous = _direct(room, n_active, n_factored > 0, previous)
-        step = _move(loss, penalty, pool, point, room, n_active, n_factored > 0)
+        may_bend = n_factored == 0 and not is_jammed
+        step, is_jammed = _move(loss, penalty, pool, point, room, n_active, may_bend)
         n_before = n_active
         n_active = _retire(loss, pool, room, n_active, n_factored > 0, step)
         n_factored = min(n_factored, n_active)
@@ -282,12 +284,12 @@ def _move(
     point: Point,
     room: Room,
     n_active: int,
-    is_factored: bool,
-) -> float:
-    """Move the predictor to near the lowest point in this direction. Returns the step's length.
+    may_bend: bool,
+) -> tuple[float, bool]:
+    """Move the predictor to near the lowest point in this direction.
 
-    With a factor, the step ends where the first weight reaches 0. Without one, it is bent so
-    that all the weights that would pass 0 end there.
+    The step ends where the first weight reaches 0, or is bent so that all the weights that would
+    pass 0 end there. Returns its length, and whether it was bent and then had to be shortened.
     """
     direction, change = room.direction, room.change
     predict(loss, pool, direction, n_active, change)
@@ -306,9 +308,9 @@ def _move(
     bend = _row_dot(loss, change, room.curved) + penalty.ridge * length
     descent = dot(room.gradient, direction, n_active)
     step = -descent / max(bend, -descent * math.sqrt(team_sum(extent)) / LONGEST_STEP, 1e-300)
-    if is_factored:
-        step = min(step, limit)
-    elif step > limit:
+    step = step if may_bend else min(step, limit)
+    planned, is_bent = step, step > limit
+    if is_bent:
         for a in share(n_active):
             if pool.sign[a] * (pool.weight[a] + step * direction[a]) < 0:
                 direction[a] = -pool.weight[a] / step
@@ -316,7 +318,7 @@ def _move(
         descent = dot(room.gradient, direction, n_active)
         length = dot(direction, direction, n_active) - dot(direction, direction, pool.n_unpenalised)
     if not (descent < 0 and step > 0):
-        return 0.0
+        return 0.0, is_bent
 
     # The slope is measured as a change from `descent`, which holds the penalty's part.
     pull, taken = _row_dot(loss, change, point.residual), 0.0
@@ -329,7 +331,7 @@ def _move(
         if rise <= -OVERSHOOT * descent:
             break
         step *= max(-descent / rise, 0.1)
-    return taken
+    return taken, is_bent and taken < planned
 
 
 @large_routine

@@ -63,6 +63,16 @@ class Workspace(NamedTuple):
     counts: Array  # (N_CHUNKS,) int64
 
 
+class Given(NamedTuple):
+    """What a review needs beyond the arguments of `advance`."""
+
+    products: Products
+    n_candidates: int  # in the next pool, for each output
+    goes_on: bool  # to another schedule; only then does a problem that is done get a new pool
+    gradients: Array  # receives the size of each column's largest at the last step
+    work: Workspace
+
+
 @wide_team_kernel
 def review(
     task: int,
@@ -73,16 +83,9 @@ def review(
     state: State,
     stretch: Stretch,
     solutions: Solutions,
-    products: Products,
-    n_candidates: int,
-    goes_on: bool,
-    gradients: Array,
-    work: Workspace,
+    given: Given,
 ) -> None:
-    """`gradients` receives the size of each column's largest at the last step.
-
-    A problem that is done gets a new pool only if it `goes_on` to another schedule.
-    """
+    products, n_candidates, goes_on, gradients, work = given
     p = stretch.problem[task]
     if state.status[p] != OPEN:
         return

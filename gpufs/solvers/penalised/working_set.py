@@ -16,7 +16,7 @@ from gpufs.core.table import DenseTable
 from gpufs.solvers.penalised import optimality, stretches
 from gpufs.solvers.penalised.active_set import MOST_FACTORED
 from gpufs.solvers.penalised.losses import CURVATURE_ROWS
-from gpufs.solvers.penalised.optimality import Products, review
+from gpufs.solvers.penalised.optimality import Given, Products, review
 from gpufs.solvers.penalised.problems import VECTOR, Problems
 from gpufs.solvers.penalised.standardised import Columns, by_column, product
 from gpufs.solvers.penalised.stretches import (
@@ -141,9 +141,8 @@ class WorkingSet:
             counts=Scratch((N_CHUNKS,), "int64"),
         )
         products = self._products(stretch.anchors)
-        device.launch(
-            review, n_tasks, *shared, products, self.n_candidates, goes_on, self.gradients, checking
-        )
+        given = Given(products, self.n_candidates, goes_on, self.gradients, checking)
+        device.launch(review, n_tasks, *shared, given)
 
     def _products(self, anchors: Array) -> Products:
         xp = self.device.xp

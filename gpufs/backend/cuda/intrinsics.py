@@ -5,8 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.cuda import cgutils, nvvmutils, types
 from numba.cuda.core.imputils import RefType, iternext_impl
-from numba.cuda.cudaimpl import lower
-from numba.cuda.extending import intrinsic, models, register_model
+from numba.cuda.extending import intrinsic, lower_builtin, models, register_model
 
 BYTES_PER_WARP = 8  # of shared memory
 SHARED_SPACE = 3  # its number among NVVM's address spaces
@@ -66,7 +65,7 @@ def dealing(n_lanes: int, in_step: bool) -> Any:
     return intrinsic(deal)
 
 
-@lower("iternext", Dealt)
+@lower_builtin("iternext", Dealt)
 @iternext_impl(RefType.UNTRACKED)
 def _next(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
     dealt = cgutils.create_struct_proxy(Dealt())(context, builder, args[0])

@@ -10,8 +10,8 @@ import cupy
 import numpy as np
 from array_api_compat import cupy as namespace
 
-from gpufs.backend.cuda_compiler import CudaCompiler, cuda
-from gpufs.backend.cuda_intrinsics import BYTES_PER_WARP
+from gpufs.backend.cuda.compiler import CudaCompiler, cuda
+from gpufs.backend.cuda.intrinsics import BYTES_PER_WARP
 from gpufs.backend.device import Array
 from gpufs.backend.gpu import GpuDevice
 from gpufs.backend.kernels import Kernel

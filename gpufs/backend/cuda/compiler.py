@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from gpufs.backend import cuda_intrinsics, cuda_teams, kernels
+from gpufs.backend import kernels
 from gpufs.backend.caching import cached
+from gpufs.backend.cuda import intrinsics, teams
 
 MOST_REGISTERS = 128  # for a thread, so that a processor holds 16 warps or more
 
@@ -22,10 +23,10 @@ class CudaCompiler:
 
     def __init__(self, lanes: int, n_warps: int, jit: Callable[..., Any] = cuda.jit) -> None:
         self._jit, self._kernels = jit, dict[kernels.Kernel, Any]()
-        sources = (Path(str(part.__file__)).read_bytes() for part in (cuda_intrinsics, cuda_teams))
+        sources = (Path(str(part.__file__)).read_bytes() for part in (intrinsics, teams))
         self._target = f"_{n_warps}x{lanes}_{zlib.crc32(b''.join(sources)):x}"  # names the binary
         routine = jit(device=True)
-        primitives = cuda_teams.primitives(routine, lanes, n_warps)
+        primitives = teams.primitives(routine, lanes, n_warps)
         self._compiler = kernels.Compiler(lambda function, *cpu: routine(function), primitives)
 
     def __call__(self, kernel: kernels.Kernel, args: kernels.Arguments) -> Any:

@@ -7,7 +7,7 @@ import numpy as np
 from numba import cuda
 
 from gpufs.backend import kernels
-from gpufs.backend.cuda_intrinsics import dealing, shared_cells
+from gpufs.backend.cuda.intrinsics import dealing, shared_cells
 
 
 def primitives(

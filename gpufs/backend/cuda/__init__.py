@@ -1,0 +1,1 @@
+"""NVIDIA GPUs: their driver, CuPy, and the compiler of kernels."""
