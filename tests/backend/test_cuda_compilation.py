@@ -41,6 +41,7 @@ def copy_rows(device, source):
     return target
 
 
+@pytest.mark.slow
 def test_every_kernel_compiles_for_sm_90(bench, monkeypatch):
     launched = set()
 

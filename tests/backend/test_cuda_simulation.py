@@ -39,12 +39,14 @@ def device(monkeypatch):
     return device
 
 
+@pytest.mark.slow
 def test_whole_studies_equal_the_cpus_and_reach_every_kernel(device):
     for simulated, expected in zip(launch_everything(), launch_everything("cpu"), strict=True):
         assert_same_study(simulated, expected)
     assert not [k.body.__name__ for k in all_kernels() - device.launched]
 
 
+@pytest.mark.slow
 def test_teams_with_more_lanes_than_there_are_rows_or_columns(device, monkeypatch):
     plug_in(monkeypatch, lambda place, memory: SimulatedGpu(lanes=8))
     data = mixed_data(n_samples=12, n_features=6, n_classes=2)

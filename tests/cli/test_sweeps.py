@@ -12,6 +12,8 @@ import gpufs
 from gpufs.cli import sharing
 from gpufs.study.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["+experiment=microarray", "selectors=[l1svm,fcbf]", "bags=[0,2]", "k=[2,5]", "folds=3"]
 SMALL += ["permutations=3"]
 KEYS = {

@@ -24,6 +24,7 @@ def table(label):
     return pd.DataFrame(X, columns=[GENE, "b", "c"]).assign(**{label: ["x", "y"] * 10})
 
 
+@pytest.mark.slow
 def test_interpolations_stay_text_in_a_sweep_of_shards_whose_edits_a_rerun_keeps(tmp_path):
     cwd = tmp_path / "${here}"
     cwd.mkdir()

@@ -6,7 +6,10 @@ from described_samples import cases, mostly_cases, noise, planted, shifted, writ
 
 import gpufs
 
-pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning"),
+    pytest.mark.usefixtures("few_halves"),
+]
 QUICK = {"selectors": ["moderated_f"], "k": [2, 10], "repeats": 1}
 
 

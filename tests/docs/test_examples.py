@@ -102,6 +102,7 @@ def commands(page):
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=page_ids)
+@pytest.mark.slow
 def test_commands_run(page, workplace):
     for module, arguments in commands(page):
         is_study = module == "gpufs" and not arguments[0].startswith("model=")
@@ -149,6 +150,7 @@ def test_a_selector_a_step_and_a_model_added_as_the_page_says_work(workplace, re
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=page_ids)
+@pytest.mark.slow
 def test_notebooks_run_and_draw(path, tmp_path):
     book = nbformat.read(path, 4)
     NotebookClient(book, resources={"metadata": {"path": tmp_path}}).execute()

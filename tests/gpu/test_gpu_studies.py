@@ -21,6 +21,8 @@ from gpufs.models import DLDA, KNN, SVM, NaiveBayes, Ridge, predict
 from gpufs.models.split import Split
 from gpufs.selection import METHODS
 
+pytestmark = pytest.mark.usefixtures("few_halves")
+
 
 def everything(n_resamples, n_features):
     order = np.tile(np.arange(n_features), (n_resamples, 1))

@@ -268,6 +268,7 @@ def test_an_estimator_object_is_seeded_recorded_and_left_unfitted():
     assert not hasattr(forest[0], "estimators_")
 
 
+@pytest.mark.slow
 def test_the_cuml_experiment_and_a_hydra_target_run_from_the_command_line(tmp_path):
     done = gpufs_command(
         *("+experiment=cuml", "data=colon", "selectors=[fisher]", "bags=[0]", "folds=2"),

@@ -39,6 +39,7 @@ def test_a_size_needs_its_unit(text):
         ((60, 8000), {"batch": np.arange(60) % 5, "signature": True, "permutations": 3}),
     ],
 )
+@pytest.mark.slow
 def test_work_is_refused_with_the_size_that_it_then_stays_within(shape, keys, monkeypatch):
     if keys.keys() & {"transform", "batch"}:  # halves then come one at a time, each with a table
         monkeypatch.setattr(fitting, "N_SPLITS", 2)

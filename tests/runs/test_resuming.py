@@ -57,6 +57,7 @@ def wait_until(condition, process):
         time.sleep(0.002)
 
 
+@pytest.mark.slow
 def test_runs_killed_at_random_moments_end_with_the_unbroken_tables(unbroken, tmp_path):
     rng, out = random.Random(0), tmp_path / "out"
 

@@ -16,7 +16,10 @@ from gpufs.signature import model_file
 from gpufs.steps.chain import Chain
 from gpufs.study.material import Material
 
-pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning"),
+    pytest.mark.usefixtures("few_halves"),
+]
 GENES = [f"g{j}" for j in range(100)]
 BATCHES = np.random.default_rng(9).normal(0, 1.5, (3, 100))
 

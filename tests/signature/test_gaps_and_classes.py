@@ -9,7 +9,10 @@ from signature_sets import QUICK, frame_of
 
 import gpufs
 
-pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning"),
+    pytest.mark.usefixtures("few_halves"),
+]
 
 
 def noise(seed, sizes, n_features=150, missing=0.1):

@@ -22,7 +22,10 @@ from tables import random_counts_table, random_table
 import gpufs
 from gpufs.signature import model_file
 
-pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning"),
+    pytest.mark.usefixtures("few_halves"),
+]
 QUICK = {"selectors": "fisher", "k": 4, "folds": 3, "repeats": 1, "permutations": 0}
 QUICK |= {"random_forest": {"n_estimators": 5}}
 COUNTS = ["filter_counts", "tmm", "log2"]

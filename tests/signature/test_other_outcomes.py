@@ -269,6 +269,7 @@ def test_a_comparison_has_a_report_in_its_own_metric(kind, tmp_path):
     assert "largest class" not in page
 
 
+@pytest.mark.slow
 def test_the_command_finds_a_signature_in_shards_and_applies_it(tmp_path):
     data = cohort("survival")
     frame_of(data).assign(months=data.time, died=data.event).to_csv(tmp_path / "table.csv")

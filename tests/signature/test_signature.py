@@ -183,6 +183,7 @@ def test_what_cannot_give_a_signature_is_refused(keys, message):
         gpufs.find_signature(**keys)
 
 
+@pytest.mark.slow
 def test_a_quick_simulation_meets_the_goals():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/calibration.py"))
     rows = benchmark["simulate"](list(benchmark["CASES"]), 6, 6)

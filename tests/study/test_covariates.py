@@ -9,7 +9,10 @@ from plans import plan_of
 import gpufs
 from gpufs.study.plan import Piece
 
-pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning"),
+    pytest.mark.usefixtures("few_halves"),
+]
 CASE = np.arange(60) >= 30
 QUICK = {"selectors": ["moderated_f"], "k": [2, 10], "repeats": 1, "permutations": 99}
 

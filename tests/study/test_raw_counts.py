@@ -13,7 +13,10 @@ import gpufs
 from gpufs.steps.chain import Chain
 from gpufs.transforming import transformed
 
-pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning"),
+    pytest.mark.usefixtures("few_halves"),
+]
 QUICK = {"selectors": ["moderated_f"], "k": [2, 10], "repeats": 1}
 
 

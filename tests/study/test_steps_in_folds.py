@@ -152,6 +152,7 @@ def test_other_steps_are_other_settings_and_other_code_is_run_again(tmp_path):
         run(StandardScaler())
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_steps_their_keys_and_transformers_in_shards(tmp_path):
     data = counts()
     pd.DataFrame(data.X, columns=data.feature_names).assign(label=data.y).to_csv(
