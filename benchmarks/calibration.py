@@ -14,12 +14,14 @@ import tempfile
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 import gpufs
+from gpufs.signature.search import fitting
 
 sys.path.insert(0, str(Path(__file__).parent))
 from ordinary_tables import ORDINARY
@@ -72,13 +74,19 @@ def draw(case, effect, planted, rng, scale=1):
     return gpufs.Dataset(np.exp(X) if case.skewed else X, y, **extras)
 
 
+def signature(*data, **keys):
+    """The list's stability is not judged here, so it gets one split into halves."""
+    with mock.patch.object(fitting, "N_SPLITS", 1):
+        return gpufs.find_signature(*data, **SETTINGS, **keys)
+
+
 def one_set(name, signal, seed, **keys):
     case, rng = CASES[name], np.random.default_rng([seed, signal, list(CASES).index(name)])
     planted, effect = rng.choice(N_FEATURES, N_PLANTED, replace=False), case.effect * signal
     data = draw(case, effect, planted, rng)
     fresh = draw(case, effect, planted, rng, N_FRESH // 60) if signal else None
     with warnings.catch_warnings(action="ignore", category=gpufs.GpufsWarning):
-        found = gpufs.find_signature(data, validate=fresh, seed=seed, **SETTINGS, **keys)
+        found = signature(data, validate=fresh, seed=seed, **keys)
     summary, called = found.summary, found.signature.query("q_value < 0.1")["index"]
     row = {"case": name, "signal": signal, "alarm": summary["p_value"] <= 0.05}
     row["excess"] = summary["balanced_accuracy"] - summary["baseline"]
@@ -98,7 +106,7 @@ def one_ordinary_set(name, signal, seed, **keys):
         table = ORDINARY[name](rng, signal)
         try:
             files = table.save(Path(folder))
-            found = gpufs.find_signature(**files, seed=seed, **SETTINGS, **keys)
+            found = signature(**files, seed=seed, **keys)
         except gpufs.InputError:
             return row | {"stopped": True}
     summary, called = found.summary, found.signature.query("q_value < 0.1")["feature"]

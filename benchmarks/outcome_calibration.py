@@ -2,7 +2,7 @@
 
     python benchmarks/outcome_calibration.py [--sets 200] [--samples 80] [--cases number,survival]
 
-Each set has 300 features, and gets the default signature with 39 permutations: once on noise, and
+Each set has 300 features, and gets the default signature with 99 permutations: once on noise, and
 once with 20 planted genes. In an echo case, age moves the outcome and a tenth of the genes, half of
 them along a curve. A sparse case has 3 unrelated genes in place of the 20, which few samples can
 barely find. The true score and gain are the model's own on 2,000 new samples.
@@ -13,6 +13,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from calibration import signature
 from joblib import Parallel, delayed
 
 import gpufs
@@ -58,7 +59,7 @@ def one_set(case, signal, seed, n_samples, repeats):
     rng = np.random.default_rng([seed, signal, CASES.index(case)])
     data, fresh = (draw(case, signal, rng, size) for size in (n_samples, N_FRESH))
     with warnings.catch_warnings(action="ignore", category=gpufs.GpufsWarning):
-        found = gpufs.find_signature(data, permutations=39, repeats=repeats, seed=seed, threads=1)
+        found = signature(data, repeats=repeats, seed=seed)
         truth = score_on(fresh, found.model.predict(fresh)["predicted"])
     summary, called = found.summary, found.signature.query("q_value < 0.1")["index"]
     low, high = summary["interval"]
