@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gpufs.core.outcome import Classes, Numbers
 from gpufs.phrases import counted
 from gpufs.signature.answer import Summary
-from gpufs.signature.search.candidates import USUAL_SIZE
+from gpufs.signature.search.candidates import LEANINGS
 from gpufs.signature.search.fitting import N_SPLITS
 from gpufs.study.description import Description
 from gpufs.study.settings import Settings
@@ -122,9 +122,10 @@ def rule_in_words(data: Description, cite: Callable[[str], str] = lambda topic: 
             "The shortest list within one standard error of the best was kept"
             f"{cite('one standard error')}, from the steadier selector among equals"
         )
+    size, per_doubling, per_halving = LEANINGS[data.outcome_kind]
     return (
-        f"The best selector and size were kept, with a leaning toward {USUAL_SIZE} features: each "
-        "doubling of that had to gain half a standard error, and each halving a quarter"
+        f"The best selector and size were kept, with a leaning toward {size} features: each "
+        f"doubling had to gain {per_doubling} standard errors, and each halving {per_halving}"
     )
 
 

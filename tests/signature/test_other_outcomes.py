@@ -19,7 +19,7 @@ import gpufs
 from gpufs.core.outcome import Numbers, outcome_of
 from gpufs.signature.answer import _p_value
 from gpufs.signature.search.blend import Blend
-from gpufs.signature.search.candidates import Candidates
+from gpufs.signature.search.candidates import Candidates, Leaning
 
 pytestmark = pytest.mark.filterwarnings("ignore::gpufs.GpufsWarning")
 QUICK = {"selectors": ["score_test"], "k": [2, 5], "repeats": 1, "permutations": 39}
@@ -196,7 +196,7 @@ def test_a_blend_undoes_overconfidence_and_ignores_values_that_point_the_wrong_w
 def test_a_size_leaves_the_usual_one_only_for_a_clear_gain(scores, size):
     sizes = np.array([5, 10, 20, 40])
     candidates = Candidates(np.array(scores), np.full(4, 0.05), sizes, np.ones(4))
-    assert sizes[candidates.choose_near_usual()] == size
+    assert sizes[candidates.choose_near(Leaning(20, 0.5, 0.25))] == size
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpufs.core.outcome import Numbers, Outcome, Survival
 from gpufs.metrics import criterion_of
 from gpufs.metrics.metric import Credit
 from gpufs.study.cross_validation import Work, cross_validate
@@ -12,8 +13,21 @@ from gpufs.study.pieces import agreement
 from gpufs.study.plan import Cell, Folds
 
 TIE = 1e-12
-USUAL_SIZE = 20
-PER_DOUBLING, PER_HALVING = 0.5, 0.25  # standard errors, by which another size must do better
+
+
+class Leaning(NamedTuple):
+    """Toward a size. Another must do better by so many standard errors."""
+
+    size: int
+    per_doubling: float
+    per_halving: float
+
+
+# A number tells more of each sample than a censored time does, and so supports a longer list.
+LEANINGS: dict[type[Outcome], Leaning] = {
+    Numbers: Leaning(50, 0.5, 0.5),
+    Survival: Leaning(20, 0.5, 0.25),
+}
 
 
 class Candidates(NamedTuple):
@@ -31,13 +45,13 @@ class Candidates(NamedTuple):
         order = np.lexsort((-self.score[near], -self.steadiness[near], self.size[near]))
         return int(near[order[0]])
 
-    def choose_near_usual(self) -> int:
+    def choose_near(self, leaning: Leaning) -> int:
         """The best, after a handicap that grows with the distance from the usual size.
 
         A concordance or an R² is so noisy that a list of one is often within an error of the best.
         """
-        doublings = np.log2(self.size / USUAL_SIZE)
-        handicap = np.where(doublings > 0, PER_DOUBLING, -PER_HALVING) * doublings
+        doublings = np.log2(self.size / leaning.size)
+        handicap = np.where(doublings > 0, leaning.per_doubling, -leaning.per_halving) * doublings
         merit = self.score - handicap * self.error[np.argmax(self.score)]
         return int(np.lexsort((self.size, -self.steadiness, -merit.round(12)))[0])
 
@@ -52,7 +66,7 @@ def choose_cells(work: Work, searches: Sequence[Folds]) -> list[Cell]:
     sizes = np.hstack([own.sizes for own in found.subsets]).reshape(by_search)
     jaccard = agreement(work, found.subsets)[0].reshape(by_search)
     is_candidate = [not plan.variants[cell.variant].bag for cell in plan.cells]
-    cells = []
+    cells, leaning = [], LEANINGS.get(type(plan.outcome))
     for n, search in enumerate(searches):
         credit = Credit(credits.earned[n], credits.possible[n])
         n_units = plan.units.per_stratum(search.tested.sum(axis=0) > 0)
@@ -62,6 +76,6 @@ def choose_cells(work: Work, searches: Sequence[Folds]) -> list[Cell]:
             size=sizes[n].mean(axis=0),
             steadiness=jaccard[n].mean(axis=0),
         )
-        place = candidates.choose() if plan.has_classes else candidates.choose_near_usual()
+        place = candidates.choose_near(leaning) if leaning else candidates.choose()
         cells.append(plan.cells[place])
     return cells
