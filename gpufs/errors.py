@@ -28,7 +28,7 @@ def unknown(what: str, given: object, choices: Iterable[object], advice: str = "
 
     `advice` takes the place of the list of choices.
     """
-    names = [str(choice) for choice in choices]
+    names = list(dict.fromkeys(map(str, choices)))
     by_folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(str(given).casefold(), by_folded, n=1, cutoff=0.4)
     message = f"Unknown {what} {given!r}."
