@@ -252,7 +252,7 @@ class _Features:
         classes_by_level = np.count_nonzero(cross_table(column.codes, self.all_classes), axis=1)
         if np.median(column.sizes) < 2 or classes_by_level.max() > 1:
             return False
-        return kind == Kind.WORDS or np.count_nonzero(np.diff(column.codes)) < n_levels
+        return bool(kind == Kind.WORDS or np.count_nonzero(np.diff(column.codes)) < n_levels)
 
     def _has_odd_values(self, j: int) -> bool:
         if self.in_series[j] or _ASSAY.search(self.names[j]):
